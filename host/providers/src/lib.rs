@@ -1,0 +1,27 @@
+//! The terminals that peerage can look at and write to.
+//!
+//! A provider reports facts and moves bytes. Whether a write is safe is the component's decision.
+
+use peerage_host::{Binding, Declaration, Outcome, ReadOrder, WriteOrder};
+
+/// One kind of terminal. Every method returns within a few seconds, whatever the terminal does.
+pub trait Provider: Send + Sync {
+    /// What this provider offers.
+    fn declaration(&self) -> Declaration;
+
+    /// The terminal server that a binding lives on. Calls to different servers may run side by
+    /// side, so that one that hangs delays no other.
+    fn server(&self, binding: &Binding) -> String;
+
+    /// Looks at agents of one server, and gives an outcome for each, in order.
+    fn look(&self, bindings: &[Binding]) -> Vec<Outcome>;
+
+    /// Reads text from an agent's terminal.
+    fn read(&self, order: &ReadOrder) -> Outcome;
+
+    /// Writes the text as one bracketed paste.
+    fn paste(&self, order: &WriteOrder) -> Outcome;
+
+    /// Writes one carriage return.
+    fn enter(&self, order: &WriteOrder) -> Outcome;
+}

@@ -1,0 +1,5 @@
+//! Embeds the peerage component with wasmtime.
+
+mod values;
+
+pub use values::*;
