@@ -47,7 +47,9 @@ pub struct Answer {
 }
 
 /// What the host does next.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Step {
     /// Perform these, in any order or side by side, and report each to `complete`.
@@ -68,7 +70,9 @@ pub struct Ancestor {
 }
 
 /// What the host found out about a calling process.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Lineage {
     /// The calling process first, then its parent, and so on.

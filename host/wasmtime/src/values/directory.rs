@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use wasmtime::component::{ComponentType, Lift, Lower};
 
-use super::{Presence};
+use super::Presence;
 
 /// Which rows to list (D4).
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Page {
     /// The `next_cursor` of the page before.
@@ -42,7 +44,9 @@ pub struct Sighting {
 }
 
 /// Presence that the host gathered by itself. A sighting never makes a row (D3).
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct PresenceReport {
     pub providers: Vec<ProviderStatus>,

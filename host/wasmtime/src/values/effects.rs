@@ -6,7 +6,9 @@ use wasmtime::component::{ComponentType, Lift, Lower};
 use super::{Address, Detail, Liveness, Screen};
 
 /// One process, told apart from a later one with the same pid.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Process {
     pub pid: u32,

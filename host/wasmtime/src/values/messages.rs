@@ -56,7 +56,9 @@ pub enum State {
 }
 
 /// The text of a message, and how repeats of it are treated (S4).
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Letter {
     pub body: String,
@@ -132,7 +134,9 @@ pub struct Settlement {
 }
 
 /// Which part of the record to show.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct LogQuery {
     /// Only messages from or to this agent. An agent only ever sees its own.
@@ -153,7 +157,9 @@ pub struct Receipts {
 }
 
 /// Asks for terminal text (O2).
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct ExcerptQuery {
     /// The default is `visible`.

@@ -1,0 +1,80 @@
+//! Compiling the component, and keeping the result.
+
+use std::fs::{self, DirBuilder};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use wasmtime::{Config, Engine};
+
+use crate::Error;
+use crate::watchdog::Watchdog;
+
+type Compiled = wasmtime::component::Component;
+
+/// The component that this library was released with.
+pub const WASM: &[u8] = include_bytes!("../peerage.wasm");
+
+/// A compiled component. It is cheap to clone, and makes any number of [`Peerage`](crate::Peerage)s.
+#[derive(Clone)]
+pub struct Component {
+    pub(crate) compiled: Compiled,
+    pub(crate) watchdog: Arc<Watchdog>,
+}
+
+impl Component {
+    /// [`WASM`], cached in [`Component::default_cache`].
+    pub fn bundled() -> Result<Self, Error> {
+        Self::load(WASM, Self::default_cache().as_deref())
+    }
+
+    /// The folder `peerage` in the user's cache folder.
+    pub fn default_cache() -> Option<PathBuf> {
+        dirs::cache_dir().map(|folder| folder.join("peerage"))
+    }
+
+    /// Compiles a component, or takes it from `cache`, where it is kept per wasmtime version and
+    /// component hash.
+    ///
+    /// The cache holds machine code, so a folder that others may write to is not used. A cache that
+    /// is damaged or cannot be written only costs time.
+    pub fn load(wasm: &[u8], cache: Option<&Path>) -> Result<Self, Error> {
+        let engine = Engine::new(Config::new().epoch_interruption(true)).map_err(Error::load)?;
+        let file = cache.filter(|folder| is_private(folder)).map(|folder| {
+            let mut build = DefaultHasher::new();
+            engine.precompile_compatibility_hash().hash(&mut build);
+            folder.join(format!("{:x}-{:016x}.cwasm", Sha256::digest(wasm), build.finish()))
+        });
+        let compiled = match file.as_deref().and_then(|file| fetch(&engine, file)) {
+            Some(compiled) => compiled,
+            None => {
+                let compiled = Compiled::new(&engine, wasm).map_err(Error::load)?;
+                file.and_then(|file| keep(&compiled, &file));
+                compiled
+            }
+        };
+        let watchdog = Watchdog::start(engine).map_err(|cause| Error::Load(cause.to_string()))?;
+        Ok(Self { compiled, watchdog: Arc::new(watchdog) })
+    }
+}
+
+fn is_private(folder: &Path) -> bool {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
+        && fs::metadata(folder).is_ok_and(|found| found.permissions().mode() & 0o022 == 0)
+}
+
+#[allow(unsafe_code, reason = "loading machine code is unsafe by nature")]
+fn fetch(engine: &Engine, file: &Path) -> Option<Compiled> {
+    // SAFETY: only `keep` writes this file, whole and by renaming, in a folder closed to others.
+    unsafe { Compiled::deserialize_file(engine, file) }.ok()
+}
+
+fn keep(compiled: &Compiled, file: &Path) -> Option<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent()?).ok()?;
+    draft.write_all(&compiled.serialize().ok()?).ok()?;
+    draft.as_file().sync_all().ok()?;
+    draft.persist(file).ok().map(drop)
+}

@@ -1,0 +1,175 @@
+//! The loop that performs the component's effects, one after another on the caller's thread.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use crate::values::*;
+use crate::{Clock, Error, Peerage, Request, Store};
+
+/// A host's terminals. Report facts and move bytes; the component decides when.
+pub trait Terminals {
+    /// The providers that these terminals belong to.
+    fn declarations(&self) -> Vec<Declaration>;
+
+    /// Looks at an agent: [`Outcome::Seen`] or [`Outcome::Gone`].
+    fn look(&mut self, binding: &Binding) -> Outcome;
+
+    /// Writes the text as one bracketed paste: [`Outcome::Done`].
+    fn paste(&mut self, order: &WriteOrder) -> Outcome;
+
+    /// Writes one carriage return: [`Outcome::Done`].
+    fn enter(&mut self, order: &WriteOrder) -> Outcome;
+
+    /// Reads text: [`Outcome::Text`]. Only asked for the sources that are declared.
+    fn read(&mut self, _order: &ReadOrder) -> Outcome {
+        unsupported()
+    }
+
+    /// Uses the agent's own input channel. Only asked after a view with `channel_open`.
+    fn submit(&mut self, _order: &WriteOrder) -> Outcome {
+        unsupported()
+    }
+}
+
+fn unsupported() -> Outcome {
+    Outcome::Failed("this host cannot do that".into())
+}
+
+/// For a host with no terminals: messages wait in inboxes.
+#[derive(Debug, Clone, Copy)]
+pub struct NoTerminals;
+
+impl Terminals for NoTerminals {
+    fn declarations(&self) -> Vec<Declaration> {
+        Vec::new()
+    }
+
+    fn look(&mut self, _: &Binding) -> Outcome {
+        unsupported()
+    }
+
+    fn paste(&mut self, _: &WriteOrder) -> Outcome {
+        unsupported()
+    }
+
+    fn enter(&mut self, _: &WriteOrder) -> Outcome {
+        unsupported()
+    }
+}
+
+/// Runs an exchange on a store and some terminals.
+///
+/// Held messages go out only while it runs: inside [`Driver::call`], or when the host's own event
+/// loop calls [`Driver::poll`] on time.
+pub struct Driver<S, T> {
+    peerage: Peerage,
+    store: S,
+    terminals: T,
+    clock: Clock,
+    last_ticket: u64,
+    wake_at_ms: Option<u64>,
+    replies: HashMap<u64, Reply>,
+}
+
+impl<S: Store, T: Terminals> Driver<S, T> {
+    /// Opens the exchange and reads the store.
+    pub fn open(mut peerage: Peerage, store: S, terminals: T) -> Result<Self, Error> {
+        let actions = ["commit", "fetch", "scan", "look", "read", "paste", "enter", "submit"];
+        let seed = RandomState::new().hash_one(());
+        peerage.open(&Options { seed, actions: actions.map(String::from).into() })?;
+        for provider in terminals.declarations() {
+            peerage.declare(&provider)?;
+        }
+        let (clock, replies) = (Clock::default(), HashMap::new());
+        let mut driver =
+            Self { peerage, store, terminals, clock, last_ticket: 0, wake_at_ms: None, replies };
+        match driver.call(&Caller::operator(), &Request::Ready)? {
+            Reply::Refused(problem) => Err(problem.into()),
+            _ => Ok(driver),
+        }
+    }
+
+    /// The instance, to load a registry or a profile, or to set limits.
+    pub fn peerage(&mut self) -> &mut Peerage {
+        &mut self.peerage
+    }
+
+    /// The terminals.
+    pub fn terminals(&mut self) -> &mut T {
+        &mut self.terminals
+    }
+
+    /// Ends the exchange, and gives back the store and the terminals.
+    pub fn close(self) -> (S, T) {
+        (self.store, self.terminals)
+    }
+
+    /// Makes a call and blocks until it is answered.
+    pub fn call(&mut self, caller: &Caller, request: &Request) -> Result<Reply, Error> {
+        let ticket = self.begin(caller, request)?;
+        loop {
+            if let Some(reply) = self.take_reply(ticket) {
+                return Ok(reply);
+            }
+            let never = || Error::Trap("it left a call unanswered".into());
+            std::thread::sleep(self.clock.until(self.wake_at_ms.ok_or_else(never)?));
+            self.poll()?;
+        }
+    }
+
+    /// Makes a call without waiting, and returns its ticket for [`Driver::take_reply`].
+    pub fn begin(&mut self, caller: &Caller, request: &Request) -> Result<u64, Error> {
+        self.last_ticket += 1;
+        let call = Call { ticket: self.last_ticket, now: self.clock.now(), caller: caller.clone() };
+        let step = self.peerage.call(&call, request)?;
+        self.run(step)?;
+        Ok(call.ticket)
+    }
+
+    /// The answer to a call, once it has come.
+    pub fn take_reply(&mut self, ticket: u64) -> Option<Reply> {
+        self.replies.remove(&ticket)
+    }
+
+    /// Does what is due, and returns how long until more is. With `None`, nothing is until the next call.
+    pub fn poll(&mut self) -> Result<Option<Duration>, Error> {
+        let step = self.peerage.tick(self.clock.now())?;
+        self.run(step)?;
+        Ok(self.wake_at_ms.map(|at| self.clock.until(at)))
+    }
+
+    fn run(&mut self, mut step: Step) -> Result<(), Error> {
+        let mut effects = VecDeque::new();
+        loop {
+            let handed_at = self.clock.now().monotonic_ms;
+            self.wake_at_ms = step.wake_at_ms;
+            self.replies
+                .extend(step.answers.into_iter().map(|answer| (answer.ticket, answer.reply)));
+            effects.extend(step.effects.into_iter().map(|effect| (effect, handed_at)));
+            let Some((effect, handed_at)) = effects.pop_front() else { return Ok(()) };
+            let outcome = self.perform(&effect.action, self.clock.now().monotonic_ms - handed_at);
+            step = self.peerage.complete(self.clock.now(), effect.id, &outcome)?;
+        }
+    }
+
+    fn perform(&mut self, action: &Action, waited_ms: u64) -> Outcome {
+        let stored = |result: Result<Outcome, String>| result.unwrap_or_else(Outcome::Failed);
+        match action {
+            Action::Commit(changes) => stored(self.store.commit(changes).map(|()| Outcome::Done)),
+            Action::Fetch(keys) => stored(self.store.fetch(keys).map(Outcome::Entries)),
+            Action::Scan(range) => stored(self.store.scan(range).map(Outcome::Entries)),
+            Action::Look(binding) => self.terminals.look(binding),
+            Action::Read(order) => self.terminals.read(order),
+            Action::Paste(order) | Action::Enter(order) | Action::Submit(order)
+                if waited_ms > u64::from(order.within_ms) =>
+            {
+                Outcome::Stale
+            }
+            Action::Paste(order) => self.terminals.paste(order),
+            Action::Enter(order) => self.terminals.enter(order),
+            Action::Submit(order) => self.terminals.submit(order),
+            Action::Extension(_) => unsupported(),
+        }
+    }
+}
