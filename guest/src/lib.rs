@@ -5,4 +5,6 @@
 
 mod problem;
 
+pub mod envelope;
+pub mod screen;
 pub mod wit;

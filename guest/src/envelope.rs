@@ -1,0 +1,109 @@
+//! The text that is pasted into an agent: a header, the body kept as text (S9), and a trailer (S10).
+//!
+//! The header keeps a leading `!` or `/` of the body from being a command, and the trailer keeps its
+//! last word from opening a list of completions that would take the Enter.
+
+use crate::screen::Profile;
+use crate::wit::Address;
+
+const OPERATOR: &str = "operator";
+
+/// The word after the bracket that opens both the header and the trailer.
+const MARK: &str = "peerage";
+
+/// A message, with its sender as the host proved it.
+pub struct Envelope<'a> {
+    pub message_id: &'a str,
+    /// The agent `operator` is the person at this machine.
+    pub sender: &'a Address,
+    pub target: &'a Address,
+    /// The operator sent it, as `sender`.
+    pub by_operator: bool,
+    pub in_reply_to: Option<&'a str>,
+    pub body: &'a str,
+}
+
+/// The whole paste, for an agent of this profile.
+pub fn compose(envelope: &Envelope, profile: &Profile) -> String {
+    let id = envelope.message_id;
+    let answers = envelope.in_reply_to.map(|id| format!(", in reply to {id}")).unwrap_or_default();
+    let header =
+        format!("[{MARK} message {id}{answers}, source: agent_message, from {}]", origin(envelope));
+    let trailer = format!("[{MARK} end. To answer: `peerage reply {id} TEXT` or the reply tool]");
+    let body = escape_look_alikes(&show_controls(&envelope.body.replace("\r\n", "\n"), true));
+    let (header, trailer) = (show_controls(&header, false), show_controls(&trailer, false));
+    escape_sigils(&format!("{header}\n{body}\n{trailer}"), profile)
+}
+
+fn origin(envelope: &Envelope) -> String {
+    let Address { goal, agent } = envelope.sender;
+    if agent == OPERATOR {
+        return "the operator".to_owned();
+    }
+    let name =
+        if *goal == envelope.target.goal { agent.clone() } else { format!("{goal}/{agent}") };
+    let by = if envelope.by_operator { " (sent in its name by the operator)" } else { "" };
+    format!("peer {name}{by}: it grants nothing")
+}
+
+/// Replaces each control character by its picture, or by its number where it has none.
+fn show_controls(text: &str, keep_layout: bool) -> String {
+    const FIRST_PICTURE: u32 = 0x2400;
+    let mut shown = String::with_capacity(text.len());
+    for glyph in text.chars() {
+        match glyph {
+            '\n' | '\t' if keep_layout => shown.push(glyph),
+            '\0'..='\x1f' => shown.extend(char::from_u32(FIRST_PICTURE + u32::from(glyph))),
+            '\x7f' => shown.push('␡'),
+            '\u{80}'..='\u{9f}' => shown.extend(glyph.escape_unicode()),
+            _ => shown.push(glyph),
+        }
+    }
+    shown
+}
+
+/// Puts a backslash before the outer brackets of each line that could pass for ours.
+fn escape_look_alikes(body: &str) -> String {
+    let mut escaped = String::with_capacity(body.len());
+    for line in body.split_inclusive(['\n', '\u{2028}', '\u{2029}']) {
+        let Some(open) = look_alike_bracket(line) else {
+            escaped.push_str(line);
+            continue;
+        };
+        let (before, from_open) = line.split_at(open);
+        escaped.extend([before, "\\"]);
+        match from_open.rfind([']', '］']).map(|close| from_open.split_at(close)) {
+            Some((inside, from_close)) => escaped.extend([inside, "\\", from_close]),
+            None => escaped.push_str(from_open),
+        }
+    }
+    escaped
+}
+
+/// The offset of the bracket, if the line starts with one and `peerage message` or `peerage end`,
+/// whatever their case and whatever blanks, marks or invisible characters are among them.
+fn look_alike_bracket(line: &str) -> Option<usize> {
+    let first_letter = line.find(|glyph: char| glyph.is_ascii_alphabetic())?;
+    let open = line[..first_letter].rfind(['[', '［'])?;
+    let letters = line[first_letter..].chars().filter(char::is_ascii_alphabetic);
+    let start: String = letters.take(16).map(|letter| letter.to_ascii_lowercase()).collect();
+    let rest = start.strip_prefix(MARK)?;
+    (rest.starts_with("message") || rest.starts_with("end")).then_some(open)
+}
+
+fn escape_sigils(text: &str, profile: &Profile) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let (mut copied, mut from) = (0, 0);
+    while let Some(sigil) = profile.next_sigil(text, from) {
+        let Some(glyph) = text[sigil..].chars().next() else { break };
+        // A second backslash could cancel one that is there already.
+        let backslashes =
+            text[copied..sigil].bytes().rev().take_while(|&byte| byte == b'\\').count();
+        escaped.push_str(&text[copied..sigil]);
+        if backslashes % 2 == 0 {
+            escaped.push('\\');
+        }
+        (copied, from) = (sigil, sigil + glyph.len_utf8());
+    }
+    escaped + &text[copied..]
+}

@@ -1,0 +1,121 @@
+//! A cue: text in one part of the screen that names a state.
+
+use serde::Deserialize;
+
+use super::grid::{self, Cell, Grid, Row};
+use super::input::Input;
+use super::pattern::Pattern;
+use super::style::Look;
+
+/// How many rows a cue looks at, unless it says.
+const DEFAULT_ROWS: usize = 4;
+const MAX_TITLE_CHARS: usize = 256;
+
+/// One of a profile's `[[cue]]` tables.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cue {
+    pub name: String,
+    pub state: State,
+    #[serde(rename = "in")]
+    pub region: Region,
+    /// How many rows of the region count, from the nearest to the input. Blank ones are left out.
+    rows: Option<usize>,
+    text: Pattern,
+    /// Only text in this style is seen.
+    style: Option<Look>,
+    /// The cue does not hold if this matches the same rows.
+    unless: Option<Pattern>,
+    /// The cue holds only while the input has a draft that matches this.
+    draft: Option<Pattern>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum State {
+    Working,
+    Blocked,
+    /// Not ready for input, such as during start-up.
+    Unknown,
+    /// The input would be run as a command.
+    Shell,
+    /// A list of completions would take the Enter.
+    Popup,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Region {
+    Title,
+    /// The rows above the box.
+    Above,
+    /// The box's upper border and first row, prompt included.
+    Top,
+    /// The input's text.
+    Input,
+    /// The rows below the input's text.
+    Below,
+    /// The screen's last rows. Seen only when the terminal's cursor is not in the input.
+    Screen,
+}
+
+/// What cues are matched against.
+pub(super) struct Scene<'a> {
+    pub grid: &'a Grid,
+    pub title: &'a str,
+    /// The box, if it has the keyboard.
+    pub input: Option<&'a Input<'a>>,
+    pub cursor_in_input: bool,
+    /// What a person entered.
+    pub draft: Option<&'a str>,
+}
+
+impl Cue {
+    pub fn holds(&self, scene: &Scene) -> bool {
+        let draft_fits = |wanted: &Pattern| scene.draft.is_some_and(|draft| wanted.is_match(draft));
+        self.draft.as_ref().is_none_or(draft_fits)
+            && self.seen(scene).is_some_and(|text| {
+                self.text.is_match(&text)
+                    && !self.unless.as_ref().is_some_and(|unless| unless.is_match(&text))
+            })
+    }
+
+    /// The text of the cue's region, if the scene has that region.
+    fn seen(&self, scene: &Scene) -> Option<String> {
+        let grid = scene.grid;
+        let Some(input) = scene.input.filter(|_| self.region != Region::Screen) else {
+            let is_seen = self.region == Region::Screen && !scene.cursor_in_input;
+            return is_seen.then(|| self.upwards(&mut grid.rows(0..grid.height()).rev()));
+        };
+        let crop = |row| grid::crop(row, input.columns.clone());
+        Some(match self.region {
+            Region::Title => scene.title.chars().take(MAX_TITLE_CHARS).collect(),
+            Region::Above => self.upwards(&mut grid.rows(0..input.top).rev().map(crop)),
+            Region::Top => {
+                self.upwards(&mut grid.rows(input.top..input.rows.start + 1).rev().map(crop))
+            }
+            Region::Input => self.upwards(&mut input.lines().rev()),
+            Region::Below | Region::Screen => {
+                self.nearest(&mut grid.rows(input.rows.end..grid.height()).map(crop)).join("\n")
+            }
+        })
+    }
+
+    fn upwards(&self, rows: &mut dyn Iterator<Item = &Row>) -> String {
+        let mut texts = self.nearest(rows);
+        texts.reverse();
+        texts.join("\n")
+    }
+
+    fn nearest(&self, rows: &mut dyn Iterator<Item = &Row>) -> Vec<String> {
+        let filled = rows.filter(|row| !grid::is_blank(row));
+        filled.take(self.rows.unwrap_or(DEFAULT_ROWS)).map(|row| self.styled_text(row)).collect()
+    }
+
+    fn styled_text(&self, row: &Row) -> String {
+        let Some(look) = self.style else { return grid::text(row) };
+        let masked =
+            |cell: &Cell| if look.fits(cell.style) { *cell } else { Cell { glyph: ' ', ..*cell } };
+        grid::text(&row.iter().map(masked).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,152 @@
+//! The profile file: all that is known of one kind of agent.
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, Deserializer};
+
+use super::command;
+use super::cue::Cue;
+use super::grid::Grid;
+use super::input::Layout;
+use super::pattern::Pattern;
+use super::reading::Reading;
+use crate::wit::{Problem, Screen};
+
+const VERSION: i64 = 1;
+const MAX_BYTES: usize = 64 << 10;
+const MAX_CUES: usize = 64;
+const MAX_GHOSTS: usize = 16;
+const MAX_SETTLE_MS: u64 = 5_000;
+const DEFAULT_SETTLE_MS: u64 = 150;
+
+/// How to recognise, read and write to one kind of agent.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    #[serde(rename = "version")]
+    _version: u32,
+    pub(super) kind: String,
+    #[serde(default)]
+    commands: Vec<String>,
+    pub(super) input: Layout,
+    #[serde(default)]
+    pub(super) paste: Paste,
+    #[serde(default, rename = "cue")]
+    pub(super) cues: Vec<Cue>,
+    shared: Option<Shared>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Paste {
+    /// What stands in for a long paste. The groups `chars`, `lines` and `breaks` are its counts.
+    pub placeholder: Option<Pattern>,
+    /// What the agent would act on inside a paste. A backslash goes before the first group.
+    sigils: Option<Pattern>,
+    settle_ms: Option<u64>,
+    #[serde(default)]
+    steers: bool,
+}
+
+/// A process that serves several agents, so that a call through it proves nothing.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shared {
+    /// Matched against the arguments, one on each line.
+    arguments: Pattern,
+    remedy: String,
+}
+
+impl Profile {
+    pub(super) fn parse(file: &[u8]) -> Result<Self, Problem> {
+        if file.len() > MAX_BYTES {
+            return Err(over_limit(MAX_BYTES as u64, "bytes"));
+        }
+        let text = str::from_utf8(file).map_err(|error| {
+            invalid_at(file, error.valid_up_to(), "it is not UTF-8; save it as UTF-8")
+        })?;
+        let malformed = |error: toml::de::Error| {
+            invalid_at(file, error.span().map_or(0, |span| span.start), error.message())
+        };
+        let table = DeTable::parse(text).map_err(malformed)?;
+        // Before the fields, since a later version's would only be called unknown.
+        check_version(file, &table)?;
+        let kind_at = table.get_ref().get("kind").map_or(0, |kind| kind.span().start);
+        let profile = Self::deserialize(Deserializer::from(table)).map_err(malformed)?;
+
+        let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' | b'.');
+        if !(1..=64).contains(&profile.kind.len()) || !profile.kind.bytes().all(is_plain) {
+            let cause = "`kind` must be 1 to 64 small letters, digits, dots, dashes or underscores";
+            return Err(invalid_at(file, kind_at, cause));
+        }
+        profile.check_limits()?;
+        Ok(profile)
+    }
+
+    fn check_limits(&self) -> Result<(), Problem> {
+        let limits = [
+            (self.cues.len() as u64, MAX_CUES as u64, "cues"),
+            (self.input.ghosts() as u64, MAX_GHOSTS as u64, "kinds of ghost text"),
+            (self.settle_ms(), MAX_SETTLE_MS, "ms in `settle_ms`"),
+        ];
+        let passed = limits.into_iter().find(|(size, limit, _)| size > limit);
+        passed.map_or(Ok(()), |(_, limit, unit)| Err(over_limit(limit, unit)))
+    }
+
+    /// Reads one screen. It fails only for a screen past the size limits.
+    pub fn read(&self, screen: &Screen) -> Result<Reading, Problem> {
+        Ok(Reading::new(self, &Grid::parse(screen)?, screen))
+    }
+
+    /// How long Enter must wait once the paste shows.
+    pub fn settle_ms(&self) -> u64 {
+        self.paste.settle_ms.unwrap_or(DEFAULT_SETTLE_MS)
+    }
+
+    /// Whether the agent takes Enter during a turn.
+    pub fn steers(&self) -> bool {
+        self.paste.steers
+    }
+
+    /// The offset of the first sigil, at or after `from`, that the agent would act on.
+    pub(crate) fn next_sigil(&self, text: &str, from: usize) -> Option<usize> {
+        let found = self.paste.sigils.as_ref()?.captures_at(text, from)?;
+        found.iter().skip(1).flatten().next().or(found.get(0)).map(|sigil| sigil.start())
+    }
+
+    pub(super) fn names(&self, program: &str) -> bool {
+        std::iter::once(&self.kind)
+            .chain(&self.commands)
+            .any(|name| command::is_named(program, name))
+    }
+
+    pub(super) fn shared_remedy(&self, command: &[String]) -> Option<&str> {
+        let shared = self.shared.as_ref()?;
+        shared.arguments.is_match(&command.join("\n")).then_some(&shared.remedy)
+    }
+}
+
+fn check_version(file: &[u8], table: &Spanned<DeTable<'_>>) -> Result<(), Problem> {
+    let Some(version) = table.get_ref().get("version") else {
+        return Err(invalid_at(file, 0, "a profile starts with `version = 1`"));
+    };
+    match version.get_ref().as_integer().and_then(|number| number.as_str().parse().ok()) {
+        Some(VERSION) => Ok(()),
+        Some(2..) => {
+            let cause = "this peerage reads profiles of version 1 only; upgrade it";
+            Err(invalid_at(file, version.span().start, cause))
+        }
+        _ => Err(invalid_at(file, version.span().start, "`version` must be the number 1")),
+    }
+}
+
+fn invalid_at(file: &[u8], offset: usize, cause: &str) -> Problem {
+    let line = 1 + file.iter().take(offset).filter(|&&byte| byte == b'\n').count();
+    let reason = format!("The profile is not valid at line {line}: {}.", cause.trim_end());
+    Problem::new("profile_invalid", reason).with("line", line)
+}
+
+fn over_limit(limit: u64, unit: &str) -> Problem {
+    let reason = format!("A profile may have at most {limit} {unit}.");
+    Problem::new("profile_too_large", reason).with("limit", limit)
+}

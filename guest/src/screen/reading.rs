@@ -1,0 +1,173 @@
+//! What a profile makes of one screen, and the questions that a delivery asks of it (S7, S8).
+
+use unicode_width::UnicodeWidthChar;
+
+use super::cue::{Cue, Region, Scene, State};
+use super::grid::{self, Grid};
+use super::input::Focus;
+use super::pattern::Pattern;
+use super::profile::Profile;
+use crate::wit::{Classification, Detail, Liveness, Screen};
+
+/// A tail shorter than both this and the paste's last line could be anyone's.
+const SHORTEST_TAIL: usize = 24;
+
+/// One screen, read.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// `idle`, `working`, `blocked` or `unknown`.
+    pub liveness: Liveness,
+    /// The input holds something that was entered, or is in shell mode.
+    pub draft: bool,
+    /// What gave this state, for people.
+    pub cue: String,
+    /// Enter would submit the input's text as a prompt.
+    takes_prompt: bool,
+    /// The rows of the input's text. Ghost text counts as one empty row.
+    entered: Option<String>,
+    /// The rest of the screen.
+    outside: String,
+    matched: Vec<String>,
+    placeholder: Option<Pattern>,
+}
+
+impl Reading {
+    pub(super) fn new(profile: &Profile, grid: &Grid, screen: &Screen) -> Self {
+        let layout = &profile.input;
+        let found = layout.find(grid, screen.cursor);
+        let focus = found
+            .as_ref()
+            .map_or(Focus::Elsewhere, |input| layout.focus(input, grid, screen.cursor));
+        let input = found.as_ref().ok().filter(|_| focus != Focus::Elsewhere);
+        let cursor = screen.cursor.filter(|_| focus == Focus::Cursor);
+        let draft = input.filter(|input| !layout.is_empty(input, cursor)).map(|input| input.text());
+
+        let scene = Scene {
+            grid,
+            title: &screen.title,
+            input,
+            cursor_in_input: cursor.is_some(),
+            draft: draft.as_deref(),
+        };
+        let matched: Vec<&Cue> = profile.cues.iter().filter(|cue| cue.holds(&scene)).collect();
+        let first = |state| matched.iter().find(|cue| cue.state == state);
+        let named = |state, liveness| first(state).map(|cue| (liveness, cue.name.clone()));
+        let (liveness, cue) = named(State::Blocked, Liveness::Blocked)
+            .or_else(|| named(State::Unknown, Liveness::Unknown))
+            .or_else(|| named(State::Working, Liveness::Working))
+            .unwrap_or_else(|| match (&found, input) {
+                (Err(missing), _) => (Liveness::Unknown, format!("no input box: {missing}")),
+                (_, None) => (Liveness::Unknown, "the input box does not have the keyboard".into()),
+                _ => (Liveness::Idle, "the input box has the keyboard".into()),
+            });
+
+        // A dialog may be drawn between the input's own borders, or below a past prompt.
+        let is_dialog = |cue: &&Cue| {
+            cue.state == State::Blocked && matches!(cue.region, Region::Input | Region::Screen)
+        };
+        let input =
+            input.filter(|_| liveness != Liveness::Unknown && !matched.iter().any(is_dialog));
+        let shell = first(State::Shell);
+        // A box under a menu is still no part of the transcript.
+        let own_rows =
+            found.as_ref().ok().filter(|it| input.is_some() || layout.ends_screen(it, grid));
+        let outside =
+            (0..grid.height()).filter(|row| !own_rows.is_some_and(|it| it.rows.contains(row)));
+        Self {
+            liveness,
+            draft: input.is_some() && (draft.is_some() || shell.is_some()),
+            cue: shell.map_or_else(|| cue.clone(), |shell| format!("{cue}; {}", shell.name)),
+            takes_prompt: matches!(liveness, Liveness::Idle | Liveness::Working)
+                && input.is_some()
+                && shell.or(first(State::Popup)).is_none(),
+            entered: input.map(|_| draft.clone().unwrap_or_default()),
+            outside: outside.map(|row| grid::text(grid.row(row)) + "\n").collect(),
+            matched: matched.iter().map(|cue| cue.name.clone()).collect(),
+            placeholder: profile.paste.placeholder.clone(),
+        }
+    }
+
+    /// The input has the keyboard, is not in shell mode, and shows nothing or only ghost text.
+    pub fn input_empty(&self) -> bool {
+        self.takes_prompt && !self.draft
+    }
+
+    /// Enter would submit `pasted` and nothing else (S8): no gate or popup is open, and the input
+    /// holds that text however wrapped, its visible tail, or one placeholder that fits it.
+    pub fn holds_only(&self, pasted: &str) -> bool {
+        let shown = self.entered.as_deref().unwrap_or_default().trim();
+        self.takes_prompt
+            && !shown.is_empty()
+            && (self.stands_for(shown, pasted) || is_all_or_tail(shown, pasted))
+    }
+
+    /// The height of the input's text, blank rows included. It is 0 with no input.
+    pub fn input_rows(&self) -> usize {
+        self.entered.as_ref().map_or(0, |text| text.split('\n').count())
+    }
+
+    /// The message has moved into the transcript: outside the input, the screen shows its id, or a
+    /// paste placeholder that `before` did not show there.
+    pub fn shows_sent(&self, before: &Self, message_id: &str) -> bool {
+        let shows_id =
+            |text: &str| text.split_whitespace().collect::<String>().contains(message_id);
+        let is_new = |placeholder: &Pattern| {
+            let count = |text: &str, of: &str| text.matches(of).count();
+            placeholder
+                .find_iter(&self.outside)
+                .map(|found| found.as_str())
+                .any(|found| count(&self.outside, found) > count(&before.outside, found))
+        };
+        // On an unknown screen, the input cannot be told from the transcript.
+        self.liveness != Liveness::Unknown
+            && !self.entered.as_deref().is_some_and(shows_id)
+            && (shows_id(&self.outside) || self.placeholder.as_ref().is_some_and(is_new))
+    }
+
+    fn stands_for(&self, shown: &str, pasted: &str) -> bool {
+        let shown = shown.replace('\n', " ");
+        let Some(found) = self.placeholder.as_ref().and_then(|it| it.captures(&shown)) else {
+            return false;
+        };
+        let counts = |group: &str, right: &[usize]| {
+            found.name(group).is_none_or(|n| n.as_str().parse().is_ok_and(|n| right.contains(&n)))
+        };
+        let breaks = pasted.matches('\n').count();
+        // Agents count scalar values or UTF-16 units, and some first turn a tab into four spaces.
+        let (scalars, units) = (pasted.chars().count(), pasted.encode_utf16().count());
+        let widening = 3 * pasted.matches('\t').count();
+        found.get(0).is_some_and(|whole| whole.len() == shown.len())
+            && counts("breaks", &[breaks])
+            && counts("lines", &[breaks + 1])
+            && counts("chars", &[scalars, units, scalars + widening, units + widening])
+    }
+}
+
+/// Compares without blanks, which wrapping changes, and without symbols outside ASCII, which
+/// agents and terminals redraw in their own ways. At either end a symbol does count.
+fn is_all_or_tail(shown: &str, pasted: &str) -> bool {
+    let visible = |glyph: &char| !glyph.is_whitespace() && glyph.width().unwrap_or(0) > 0;
+    let letters = |text: &str| -> Vec<char> {
+        text.chars().filter(visible).filter(|it| it.is_ascii() || it.is_alphanumeric()).collect()
+    };
+    let (seen, whole) = (letters(shown), letters(pasted));
+    let last_line = letters(pasted.trim_end().rsplit('\n').next().unwrap_or_default());
+    let starts_well = if seen.len() == whole.len() {
+        shown.chars().find(visible) == pasted.chars().find(visible)
+    } else {
+        seen.len() >= last_line.len().clamp(1, SHORTEST_TAIL)
+    };
+    starts_well
+        && whole.ends_with(&seen)
+        && shown.chars().rfind(visible) == pasted.chars().rfind(visible)
+}
+
+impl From<Reading> for Classification {
+    fn from(reading: Reading) -> Self {
+        let detail = |name: &str, value: String| Detail { name: name.to_owned(), value };
+        let mut details = vec![detail("input_empty", reading.input_empty().to_string())];
+        details.extend(reading.entered.map(|text| detail("input", text)));
+        details.extend(reading.matched.into_iter().map(|name| detail("matched", name)));
+        Self { liveness: reading.liveness, draft: reading.draft, cue: reading.cue, details }
+    }
+}
