@@ -5,6 +5,10 @@
 
 mod problem;
 
+pub mod directory;
 pub mod envelope;
+pub mod redact;
+pub mod registry;
+pub mod scope;
 pub mod screen;
 pub mod wit;

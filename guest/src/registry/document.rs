@@ -1,0 +1,176 @@
+//! A snapshot as text: its limits, which format it is in, and where in it a fault lies.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::error::Category;
+
+use super::native;
+use crate::wit::Problem;
+
+/// The largest snapshot that is read.
+pub const MAX_SNAPSHOT_BYTES: usize = 64 << 20;
+/// How deep objects and lists may nest.
+pub const MAX_DEPTH: u32 = 64;
+/// How many entries all the lists of a snapshot may hold together. This is what bounds memory.
+pub const MAX_LIST_ENTRIES: usize = 1_000_000;
+
+const EXPECTED: &str = "give a peerage registry (`peerage init` writes one) or the output of \
+                        `loopx --format json status --goal-id GOAL`";
+
+pub(super) enum Format {
+    Native,
+    LoopX,
+}
+
+pub(super) struct Document<'a> {
+    pub text: &'a str,
+    /// The keys of the outermost object, as written.
+    keys: Vec<&'a str>,
+}
+
+impl<'a> Document<'a> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self, Problem> {
+        if bytes.len() > MAX_SNAPSHOT_BYTES {
+            return Err(too_large("is larger than", MAX_SNAPSHOT_BYTES, "bytes"));
+        }
+        let text = std::str::from_utf8(bytes).map_err(|error| {
+            let cause = match error.error_len() {
+                Some(_) => "the file is not UTF-8 text; save it as UTF-8",
+                None => "the file ends inside a character, as if cut short; write it again",
+            };
+            invalid(place(bytes, error.valid_up_to()), cause)
+        })?;
+        let text = text.trim_start_matches('\u{feff}');
+        Ok(Self { text, keys: survey(text)? })
+    }
+
+    pub fn format(&self) -> Result<Format, Problem> {
+        let has = |name: &str| self.keys.iter().any(|key| key.eq_ignore_ascii_case(name));
+        if has("run_history") {
+            return Ok(Format::LoopX);
+        }
+        let is_answer = has("ok") || has("schema_version");
+        if !is_answer && native::FIELDS.iter().any(|name| has(name)) {
+            return Ok(Format::Native);
+        }
+        if self.text.trim().is_empty() {
+            return Err(self.wrong_kind("the file is empty"));
+        }
+        self.parse::<IgnoredAny>()?;
+        Err(self.wrong_kind(if has("rows") {
+            "this is a directory packet, which is made from a snapshot and is not one"
+        } else if has("error") || has("error_code") {
+            "this is a command's error message, not a snapshot"
+        } else if has("attention_queue") || has("status_contract") || has("goal_filter") {
+            "this LoopX status has no `run_history.goals`, as happens with --agent-id"
+        } else if self.text.trim_start().starts_with('{') {
+            "this JSON object has neither `goal` and `agents` nor `run_history.goals`"
+        } else {
+            "this JSON is not an object"
+        }))
+    }
+
+    pub fn parse<T: Deserialize<'a>>(&self) -> Result<T, Problem> {
+        serde_json::from_str(self.text).map_err(|error| self.explain(&error))
+    }
+
+    pub fn wrong_kind(&self, what: &str) -> Problem {
+        invalid((1, 1), &format!("{what}; {EXPECTED}"))
+    }
+
+    /// A fault at `part`, which is a slice of the text.
+    pub fn fault_at(&self, part: &str, cause: &str) -> Problem {
+        let offset = part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
+        invalid(place(self.text.as_bytes(), offset), cause)
+    }
+
+    fn explain(&self, error: &serde_json::Error) -> Problem {
+        let lines = self.text.split_inclusive('\n').take(error.line().saturating_sub(1));
+        let offset = (lines.map(str::len).sum::<usize>() + error.column()).saturating_sub(1);
+        let message = error.to_string();
+        let message = super::text::echo(message.rsplit_once(" at line ").map_or("", |(m, _)| m));
+        let cause = match (error.classify(), self.text.as_bytes().get(offset)) {
+            (Category::Eof, _) => {
+                "the JSON ends too early, as if cut short; close what is open or write it again"
+                    .to_owned()
+            }
+            (Category::Data, _) => format!("{message}; correct the value, or write it again"),
+            (_, Some(b'/' | b'#')) => "JSON has no comments; remove this one".to_owned(),
+            (_, Some(b'\'' | 0xe2)) => "not valid JSON; use plain double quotes (\")".to_owned(),
+            (_, Some(0)) => "the file is not UTF-8 text; save it as UTF-8".to_owned(),
+            _ if self.keys.is_empty() => format!("not valid JSON ({message}); {EXPECTED}"),
+            _ => format!("not valid JSON ({message}); correct it there"),
+        };
+        invalid(place(self.text.as_bytes(), offset), &cause)
+    }
+}
+
+/// Enforces the limits on shape before anything is built, and collects the outermost keys.
+/// Whether the text is JSON at all is left to the parser.
+fn survey(text: &str) -> Result<Vec<&str>, Problem> {
+    const KEYS_KEPT: usize = 256;
+    let bytes = text.as_bytes();
+    let (mut keys, mut last_string) = (Vec::new(), 0..0);
+    // One bit for each open container, innermost lowest: set for a list.
+    let (mut lists, mut depth, mut entries) = (0_u64, 0_u32, 0);
+    let mut at = 0;
+    while let Some(&byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'"' => {
+                last_string = at..string_end(bytes, at);
+                at = last_string.end + 1;
+            }
+            b':' if depth == 1 && keys.len() < KEYS_KEPT => {
+                keys.extend(text.get(last_string.clone()));
+            }
+            b',' => entries += (lists & 1) as usize,
+            b'{' | b'[' => {
+                (lists, depth) = (lists << 1 | u64::from(byte == b'['), depth + 1);
+                entries += (lists & 1) as usize;
+                if depth > MAX_DEPTH {
+                    return Err(too_large("nests deeper than", MAX_DEPTH as usize, "levels"));
+                }
+            }
+            b'}' | b']' => (lists, depth) = (lists >> 1, depth.saturating_sub(1)),
+            _ => {}
+        }
+    }
+    if entries > MAX_LIST_ENTRIES {
+        return Err(too_large("has more than", MAX_LIST_ENTRIES, "list entries"));
+    }
+    Ok(keys)
+}
+
+fn string_end(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => break,
+            b'\\' => at += 2,
+            _ => at += 1,
+        }
+    }
+    at
+}
+
+/// The line and column, in characters, of a byte.
+fn place(bytes: &[u8], offset: usize) -> (usize, usize) {
+    let before = bytes.get(..offset).unwrap_or(bytes);
+    let line = before.iter().filter(|&&byte| byte == b'\n').count();
+    let this_line = before.iter().rev().take_while(|&&byte| byte != b'\n');
+    (line + 1, this_line.filter(|&&byte| byte & 0xc0 != 0x80).count() + 1)
+}
+
+fn invalid((line, column): (usize, usize), cause: &str) -> Problem {
+    Problem::new("registry_invalid", format!("line {line}, column {column}: {cause}"))
+        .with("line", line)
+        .with("column", column)
+}
+
+pub(super) fn too_large(verb: &str, limit: usize, unit: &str) -> Problem {
+    let reason = format!(
+        "the snapshot {verb} the limit of {limit} {unit}; check that it is the right file, \
+         and that it holds one goal"
+    );
+    Problem::new("registry_too_large", reason).with("limit", limit)
+}

@@ -1,0 +1,125 @@
+//! JSON values that stay slices of the snapshot until they are needed.
+//!
+//! Most of a LoopX status is never decoded, and a slice remembers its place for error messages.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+/// The text of one valid JSON value; empty when the field is absent.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Field<'a>(pub &'a str);
+
+impl<'a> Field<'a> {
+    pub fn is_absent(self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_null(self) -> bool {
+        matches!(self.0, "" | "null")
+    }
+
+    /// Not absent, null, false, zero or empty.
+    pub fn is_set(self) -> bool {
+        match self.0.as_bytes() {
+            [] | b"null" | b"false" | b"\"\"" => false,
+            [b'[' | b'{', inner @ .., _] => !inner.trim_ascii().is_empty(),
+            [b'-' | b'0', ..] => !self.0.trim_matches(['-', '0', '.']).is_empty(),
+            _ => true,
+        }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_set() { self } else { other }
+    }
+
+    pub fn boolean(self) -> Option<bool> {
+        self.0.parse().ok()
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if inner.as_bytes().contains(&b'\\') {
+            serde_json::from_str(self.0).ok().map(Cow::Owned)
+        } else {
+            Some(Cow::Borrowed(inner))
+        }
+    }
+
+    /// The text without surrounding white space; empty if the value is not text.
+    pub fn trimmed(self) -> Cow<'a, str> {
+        match self.text() {
+            Some(Cow::Borrowed(text)) => text.trim().into(),
+            Some(Cow::Owned(text)) => text.trim().to_owned().into(),
+            None => "".into(),
+        }
+    }
+
+    pub fn list(self) -> Option<Vec<Self>> {
+        self.0.starts_with('[').then(|| serde_json::from_str(self.0).ok())?
+    }
+
+    pub fn object(self) -> Option<Object<'a>> {
+        self.0.starts_with('{').then(|| serde_json::from_str(self.0).ok())?
+    }
+
+    /// The entries of a list; none if the value is something else.
+    pub fn entries(self) -> Vec<Self> {
+        self.list().unwrap_or_default()
+    }
+
+    /// The named members of an object; all absent if the value is something else.
+    pub fn pick<const N: usize>(self, names: [&str; N]) -> [Self; N] {
+        let object = self.object().unwrap_or_default();
+        names.map(|name| object.get(name))
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
+    }
+}
+
+/// The keys and values of an object, in the order written.
+#[derive(Default)]
+pub(super) struct Object<'a>(pub Vec<(Field<'a>, Field<'a>)>);
+
+impl<'a> Object<'a> {
+    fn get(&self, name: &str) -> Field<'a> {
+        let found = self.0.iter().find(|(key, _)| key.0.trim_matches('"') == name);
+        found.map(|&(_, value)| value).unwrap_or_default()
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Object<'de> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        // Far more than any object that is read has, so that a hostile one cannot fill memory.
+        const MEMBERS_KEPT: usize = 1024;
+        while let Some(member) = map.next_entry()? {
+            if self.0.len() < MEMBERS_KEPT {
+                self.0.push(member);
+            }
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,65 @@
+//! What an agent or a goal may be called, and which known names are near an unknown one.
+
+use std::borrow::Cow;
+
+use super::text::squeeze;
+use crate::scope::OPERATOR;
+
+pub const AGENT_RULE: &str = "an agent id is a letter, then up to 79 letters, digits or _ . : @ -";
+pub const GOAL_RULE: &str = "a goal id is a letter, a digit or _, then letters, digits or _ . : @ + -, in at most 128 bytes";
+
+/// An agent id in its one spelling: lower case, with `-` for white space. `None` if it is invalid.
+pub fn agent_id(written: Cow<'_, str>) -> Option<Cow<'_, str>> {
+    if is_agent_id(&written) {
+        return Some(written);
+    }
+    let id = squeeze(&written).to_lowercase().replace(' ', "-");
+    is_agent_id(&id).then_some(id.into())
+}
+
+fn is_agent_id(id: &str) -> bool {
+    let allowed =
+        |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'.' | b':' | b'@' | b'-');
+    id.len() <= 80 && matches!(id.as_bytes(), [b'a'..=b'z', ..]) && id.bytes().all(allowed)
+}
+
+/// Safe as a file name, as a shell word and before the slash of `goal/agent`.
+pub fn is_goal_id(id: &str) -> bool {
+    id.len() <= 128
+        && id.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        && id.chars().all(|c| c.is_alphanumeric() || "_.:@+-".contains(c))
+}
+
+/// A name that would mean everyone (G1).
+pub fn is_broadcast(name: &str) -> bool {
+    ["*", "all", "broadcast"].iter().any(|word| name.eq_ignore_ascii_case(word))
+}
+
+/// A name that can never stand for one agent.
+pub fn is_reserved(name: &str) -> bool {
+    is_broadcast(name) || name.eq_ignore_ascii_case(OPERATOR)
+}
+
+/// Up to three of the known names, the most like `wanted` first.
+pub fn nearest<'a>(wanted: &str, known: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let wanted: String = wanted.chars().take(128).flat_map(char::to_lowercase).collect();
+    let mut best: Vec<(usize, &str)> = Vec::new();
+    for name in known {
+        let distance = strsim::osa_distance(&wanted, name);
+        let is_part = wanted.len() > 1 && (name.contains(&wanted) || wanted.starts_with(name));
+        if is_part || distance <= wanted.len().max(name.len()).div_ceil(3) {
+            best.insert(best.partition_point(|&(other, _)| other <= distance), (distance, name));
+            best.truncate(3);
+        }
+    }
+    best.into_iter().map(|(_, name)| name).collect()
+}
+
+/// The first few names, for a sentence.
+pub fn listed<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let shown = names.by_ref().take(8).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
