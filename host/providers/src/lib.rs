@@ -2,6 +2,20 @@
 //!
 //! A provider reports facts and moves bytes. Whether a write is safe is the component's decision.
 
+pub mod launch;
+pub mod process;
+
+mod foreground;
+mod locate;
+mod location;
+mod pty;
+mod socket;
+mod text;
+mod tmux;
+
+use std::sync::Arc;
+
+pub use locate::locate;
 use peerage_host::{Binding, Declaration, Outcome, ReadOrder, WriteOrder};
 
 /// One kind of terminal. Every method returns within a few seconds, whatever the terminal does.
@@ -24,4 +38,21 @@ pub trait Provider: Send + Sync {
 
     /// Writes one carriage return.
     fn enter(&self, order: &WriteOrder) -> Outcome;
+}
+
+/// Every built-in provider. They keep no state: a binding holds all that is needed to find its agent.
+pub fn all() -> Vec<Arc<dyn Provider>> {
+    vec![Arc::new(pty::Pty), Arc::new(tmux::Tmux)]
+}
+
+/// The two things that a provider can write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+enum Stroke {
+    Paste,
+    Enter,
+}
+
+/// The outcome for an agent whose terminal does not answer: only its own process says that it is gone.
+fn unreachable(binding: &Binding, cause: impl Into<String>) -> Outcome {
+    if process::is_alive(binding.process) { Outcome::Failed(cause.into()) } else { Outcome::Gone }
 }

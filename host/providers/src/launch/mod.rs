@@ -1,0 +1,137 @@
+//! Starts an agent in the current terminal, and stays its parent.
+
+mod child;
+mod supervise;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::{env, io};
+
+use nix::unistd::{AccessFlags, access, ttyname};
+use peerage_host::Process;
+
+use self::child::HeldChild;
+use crate::process::{self, MARKER};
+use crate::pty::{self, Relay};
+use crate::tmux;
+
+/// What to start.
+#[derive(Debug, Clone)]
+pub struct Launch {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    /// Variables to set on top of the inherited ones.
+    pub environment: Vec<(OsString, OsString)>,
+    /// A private folder with a short path. An embedded terminal puts its socket there, and answers
+    /// only the process that listens on `daemon.sock` beside it.
+    pub socket_folder: PathBuf,
+    /// The kind of agent, if it is known.
+    pub kind: Option<String>,
+}
+
+/// Where an agent is: a binding, but for the agent's name and kind.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Placement {
+    pub provider: String,
+    pub location: String,
+    pub session_ref: String,
+    pub process: Process,
+    pub keeper: Option<Process>,
+    pub folder: String,
+}
+
+/// Why an agent did not run.
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    /// No such program exists.
+    #[error("{0}: command not found; check its spelling and your PATH")]
+    NotFound(String),
+    /// `bind` refused, with this reason.
+    #[error("{0}")]
+    Refused(String),
+    /// The program or its terminal could not be started.
+    #[error("cannot start {program}: {cause}")]
+    Failed { program: String, cause: io::Error },
+}
+
+/// A terminal of some provider, with no agent in it yet.
+pub(crate) struct Site {
+    pub provider: &'static str,
+    pub location: String,
+    pub session_ref: String,
+}
+
+impl Site {
+    pub fn holding(self, process: Process, keeper: Option<Process>) -> Placement {
+        let Self { provider, location, session_ref } = self;
+        let folder = process::folder(process.pid).unwrap_or_default();
+        Placement { provider: provider.to_owned(), location, session_ref, process, keeper, folder }
+    }
+}
+
+/// Runs the command to its end, in the innermost provider that this process is in.
+///
+/// The command starts only once `bind` has accepted its placement. From then on this call handles the
+/// process's signals and reaps all its children, so call it once, from the main thread.
+pub fn run(
+    launch: Launch,
+    bind: impl FnOnce(Placement) -> Result<(), String>,
+) -> Result<ExitStatus, LaunchError> {
+    let program =
+        launch.command.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
+    let command = command(&launch).ok_or_else(|| LaunchError::NotFound(program.clone()))?;
+    let failed = |cause| LaunchError::Failed { program: program.clone(), cause };
+
+    let terminal = ttyname(io::stdin()).ok();
+    let (site, relay) = match terminal.as_deref().and_then(tmux::enclosing) {
+        Some(site) => (site, None),
+        None => {
+            let relay = Relay::open(&launch.socket_folder).map_err(failed)?;
+            (pty::site(relay.socket()).map_err(io::Error::other).map_err(failed)?, Some(relay))
+        }
+    };
+    let child = HeldChild::fork(command, relay.as_ref()).map_err(failed)?;
+    if let Some(relay) = &relay {
+        relay.serve(child.process()).map_err(failed)?;
+    }
+    let keeper = process::identify(std::process::id());
+    bind(site.holding(child.process(), keeper)).map_err(LaunchError::Refused)?;
+    supervise::to_the_end(child, relay.as_ref()).map_err(failed)
+}
+
+/// Ends this process as the agent ended: with its exit code, or by its signal.
+pub fn exit_like(status: ExitStatus) -> ! {
+    if let Some(signal) = status.signal() {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        std::process::exit(128 + signal);
+    }
+    std::process::exit(status.code().unwrap_or(1))
+}
+
+/// The command to run, if its program exists.
+fn command(launch: &Launch) -> Option<Command> {
+    let (program, arguments) = launch.command.split_first()?;
+    let given_path =
+        launch.environment.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+    let path = given_path.or_else(|| env::var_os("PATH"));
+    if program.as_encoded_bytes().contains(&b'/') {
+        Path::new(program).exists().then_some(())?;
+    } else {
+        find_program(program, path.as_deref())?;
+    }
+    let mut command = Command::new(program);
+    command.args(arguments).env(MARKER, "1").envs(launch.environment.iter().cloned());
+    Some(command)
+}
+
+/// The absolute path of the program that a search path gives for a name.
+pub(crate) fn find_program(name: &OsStr, path: Option<&OsStr>) -> Option<PathBuf> {
+    let mut candidates =
+        env::split_paths(path.unwrap_or("/usr/bin:/bin".as_ref())).map(|folder| folder.join(name));
+    std::path::absolute(
+        candidates.find(|file| file.is_file() && access(file, AccessFlags::X_OK).is_ok())?,
+    )
+    .ok()
+}

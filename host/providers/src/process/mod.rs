@@ -1,0 +1,125 @@
+//! Facts about processes, read one pid at a time.
+
+#[cfg(target_os = "linux")]
+#[path = "linux.rs"]
+mod system;
+#[cfg(target_os = "macos")]
+#[path = "macos.rs"]
+mod system;
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+use peerage_host::{Ancestor, Lineage, Process};
+pub(crate) use system::{children, executable, status, uses_terminal, variable};
+
+/// The variable that `run` gives its agent. It can narrow a caller's scope, and never widens it.
+pub const MARKER: &str = "PEERAGE_AGENT";
+
+const TRACE_ATTEMPTS: usize = 3;
+const MAX_ANCESTORS: usize = 1024;
+
+/// The process at the other end of a socket, as the kernel names it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Peer {
+    pub pid: u32,
+    pub uid: u32,
+}
+
+/// One reading of a live process.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Status {
+    pub process: Process,
+    pub parent: u32,
+    pub group: i32,
+    pub stopped: bool,
+    /// Its controlling terminal, if that is a pseudo-terminal.
+    pub terminal: Option<PathBuf>,
+    /// The process group that has that terminal's keyboard.
+    pub foreground_group: i32,
+}
+
+/// The process that has this pid now. A zombie is none.
+pub fn identify(pid: u32) -> Option<Process> {
+    status(pid).map(|status| status.process)
+}
+
+/// Who is at the other end of a connection.
+pub fn socket_peer(stream: &UnixStream) -> io::Result<Peer> {
+    system::socket_peer(stream)
+}
+
+/// The working folder of a process.
+pub fn folder(pid: u32) -> Option<String> {
+    system::folder(pid).map(|path| path.to_string_lossy().into_owned())
+}
+
+/// The command line of a process; empty if it cannot be read.
+pub fn command(pid: u32) -> Vec<String> {
+    system::command(pid)
+}
+
+/// Traces a process to the root of the process tree.
+pub fn lineage(pid: u32) -> Lineage {
+    let caller = identify(pid);
+    let marked = variable(pid, MARKER).is_some();
+    let mut lineage = Lineage { marked, ..Lineage::default() };
+    // When an ancestor exits, its children get a new parent, which the next attempt finds.
+    for _ in 0..TRACE_ATTEMPTS {
+        let (chain, rooted) = chain(pid);
+        lineage.ancestors = chain
+            .iter()
+            .map(|&process| Ancestor { process, command: command(process.pid) })
+            .collect();
+        lineage.complete =
+            rooted && chain.first() == caller.as_ref() && chain.iter().copied().all(is_alive);
+        if lineage.complete {
+            break;
+        }
+    }
+    lineage
+}
+
+pub(crate) fn is_alive(process: Process) -> bool {
+    status_of(process).is_some()
+}
+
+pub(crate) fn status_of(process: Process) -> Option<Status> {
+    status(process.pid).filter(|status| status.process == process)
+}
+
+/// Whether this process is `ancestor`, or was started under it.
+pub(crate) fn runs_under(ancestor: u32) -> bool {
+    chain(std::process::id()).0.iter().any(|process| process.pid == ancestor)
+}
+
+/// A process and its ancestors, and whether they reach the root.
+fn chain(mut pid: u32) -> (Vec<Process>, bool) {
+    let mut chain: Vec<Process> = Vec::new();
+    while chain.len() < MAX_ANCESTORS {
+        let Some(status) = status(pid) else {
+            let rooted = !chain.is_empty() && belongs_to_another_user(pid);
+            return (chain, rooted);
+        };
+        let pid_was_reused =
+            chain.last().is_some_and(|child| child.started < status.process.started);
+        if pid_was_reused {
+            break;
+        }
+        chain.push(status.process);
+        if status.parent == 0 {
+            return (chain, true);
+        }
+        pid = status.parent;
+    }
+    (chain, false)
+}
+
+/// Some systems hide other users' processes, and there the visible tree ends at one.
+fn belongs_to_another_user(pid: u32) -> bool {
+    kill(Pid::from_raw(pid.cast_signed()), None) == Err(Errno::EPERM)
+}

@@ -1,0 +1,137 @@
+//! Finds a pane: the one that this process is in, or one that a person names.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::getuid;
+
+use super::client::Client;
+use super::{NAME, Place};
+use crate::launch::{Placement, Site, find_program};
+use crate::{foreground, location, process};
+
+const FORMAT: &str = "#{pid}\t#{start_time}\t#{pane_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_index}\t#{pane_active}\t\
+    #{window_id}\t#{window_index}\t#{window_active}\t#{s/[\t\n]/?/:window_name}\t\
+    #{session_id}\t#{s/[\t\n]/?/:session_name}";
+
+struct Listed {
+    place: Place,
+    terminal: PathBuf,
+    /// Every target that names exactly this pane.
+    names: Vec<String>,
+}
+
+impl Listed {
+    fn site(&self) -> Result<Site, String> {
+        let session_ref = format!("{NAME}:{}", self.place.pane);
+        Ok(Site { provider: NAME, location: location::encode(&self.place)?, session_ref })
+    }
+}
+
+/// The pane that this process runs in, if `terminal` is a pane's own.
+pub(crate) fn enclosing(terminal: &Path) -> Option<Site> {
+    let panes = list(&inherited_socket()?).ok()?;
+    panes
+        .iter()
+        .find(|pane| pane.terminal == terminal && process::runs_under(pane.place.first_pid))?
+        .site()
+        .ok()
+}
+
+/// The agent in the pane that `target` names. tmux itself would also take a prefix, and so a stranger.
+pub(crate) fn locate(
+    target: &str,
+    socket: Option<&Path>,
+    is_agent: &dyn Fn(&[String]) -> bool,
+) -> Result<Placement, String> {
+    let socket =
+        socket.map(Path::to_owned).or_else(inherited_socket).unwrap_or_else(default_socket);
+    let mut panes = list(&socket)
+        .map_err(|cause| format!("{cause}; to name another server, add @/PATH/OF/SOCKET"))?;
+    panes.retain(|pane| pane.names.iter().any(|name| name == target.trim_start_matches('=')));
+    // Grouped sessions list a pane once each.
+    panes.sort_by(|a, b| a.place.pane.cmp(&b.place.pane));
+    panes.dedup_by(|a, b| a.place.pane == b.place.pane);
+    match &panes[..] {
+        [pane] => {
+            Ok(pane.site()?.holding(foreground::agent_under(pane.place.first_pid, is_agent)?, None))
+        }
+        [] => Err(format!(
+            "tmux at {} has no pane of just that name; see `tmux list-panes -a`",
+            socket.display()
+        )),
+        _ => Err("several panes have that name; give a pane id, such as %3".to_owned()),
+    }
+}
+
+/// `TMUX` holds `socket,server pid,session`, and the socket's path may hold commas too.
+fn inherited_socket() -> Option<PathBuf> {
+    env::var("TMUX").ok()?.rsplitn(3, ',').last().filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+fn default_socket() -> PathBuf {
+    let folder = env::var_os("TMUX_TMPDIR")
+        .filter(|folder| !folder.is_empty())
+        .unwrap_or_else(|| "/tmp".into());
+    Path::new(&folder).join(format!("tmux-{}/default", getuid()))
+}
+
+/// Lists all panes with the tmux on the path or, since an old client cannot talk to a new server, with the server's own.
+fn list(socket: &Path) -> Result<Vec<Listed>, String> {
+    let connection = crate::socket::Connection::open(socket)
+        .map_err(|error| format!("no tmux server answers at {}: {error}", socket.display()))?;
+    let server = process::socket_peer(&connection.stream).ok();
+    drop(connection);
+    // A server started with `tmux -S RELATIVE` passes that path on, and the daemon lives in another folder.
+    let socket = std::path::absolute(socket).map_err(|error| error.to_string())?;
+    let on_path = find_program("tmux".as_ref(), env::var_os("PATH").as_deref());
+    let servers_own = server.and_then(|server| process::executable(server.pid));
+    let servers_own =
+        servers_own.filter(|path| path.file_name().is_some_and(|name| name == "tmux"));
+    let mut cause = "tmux is not on the PATH".to_owned();
+    for program in on_path.into_iter().chain(servers_own) {
+        let client = Client { program, socket: socket.clone() };
+        match client.call(&[vec!["list-panes", "-a", "-F", FORMAT]], "") {
+            Ok(output) => {
+                return Ok(output.lines().filter_map(|row| parse(row, &client)).collect());
+            }
+            Err(error) => cause = error.to_string(),
+        }
+    }
+    Err(cause)
+}
+
+fn parse(row: &str, client: &Client) -> Option<Listed> {
+    let fields: Vec<&str> = row.split('\t').collect();
+    let (&[server, started, id, first, terminal, index, active], window_and_session) =
+        fields.split_first_chunk()?;
+    let &[window_id, window_index, window_active, window_name, session_id, session_name] =
+        window_and_session
+    else {
+        return None;
+    };
+    let mut windows = vec![window_id.to_owned()];
+    for session in [session_id, session_name] {
+        windows.extend(
+            [window_id, window_index, window_name].map(|window| format!("{session}:{window}")),
+        );
+        if window_active == "1" {
+            windows.extend([session.to_owned(), format!("{session}:")]);
+        }
+    }
+    let mut names = vec![id.to_owned()];
+    names.extend(
+        windows.iter().flat_map(|window| [format!("{window}.{index}"), format!("{window}.{id}")]),
+    );
+    if active == "1" {
+        names.extend(windows);
+    }
+    let place = Place {
+        client: client.clone(),
+        server: process::identify(server.parse().ok()?)?,
+        server_started: started.parse().ok()?,
+        pane: id.to_owned(),
+        first_pid: first.parse().ok()?,
+    };
+    Some(Listed { place, terminal: terminal.into(), names })
+}
