@@ -24,3 +24,15 @@ pub use api::messages::{
 };
 pub use api::screens::{Classification, Cursor, Screen};
 pub use api::types::{Address, Caller, Detail, Identity, Liveness, Presence, Problem};
+
+impl Ord for Address {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (&self.goal, &self.agent).cmp(&(&other.goal, &other.agent))
+    }
+}
+
+impl PartialOrd for Address {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
