@@ -40,7 +40,13 @@ impl directory::GuestRegistry for SharedRegistry {
         Self::default()
     }
 
-    fn load(&self, source: String, snapshot: Vec<u8>, goal: Option<String>, wall_ms: i64) -> Result<Vec<String>, Problem> {
+    fn load(
+        &self,
+        source: String,
+        snapshot: Vec<u8>,
+        goal: Option<String>,
+        wall_ms: i64,
+    ) -> Result<Vec<String>, Problem> {
         self.borrow_mut().load(&source, &snapshot, goal.as_deref(), wall_ms)
     }
 
@@ -64,7 +70,13 @@ impl directory::GuestRegistry for SharedRegistry {
         scope::require_operator(&caller)
     }
 
-    fn directory(&self, caller: Caller, page: Page, presence: Option<PresenceReport>, wall_ms: i64) -> Packet {
+    fn directory(
+        &self,
+        caller: Caller,
+        page: Page,
+        presence: Option<PresenceReport>,
+        wall_ms: i64,
+    ) -> Packet {
         self.borrow().packet_from_report(&caller, &page, presence.as_ref(), wall_ms)
     }
 }

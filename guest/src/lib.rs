@@ -3,10 +3,13 @@
 //! It does no I/O and has no clock. Hosts do not link this crate: they load `peerage.wasm`, whose
 //! interface is in `wit/`. Start with [`registry::Registry`] and [`exchange::Exchange`].
 
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only the component exports"))]
+mod exports;
 mod problem;
 
 pub mod directory;
 pub mod envelope;
+pub mod exchange;
 pub mod redact;
 pub mod registry;
 pub mod scope;

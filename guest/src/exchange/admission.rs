@@ -59,7 +59,8 @@ impl Core {
         };
         if !is_recipient {
             let name = &sender.agent;
-            let reason = format!("that message went to {name}, and only {name} can answer it; use send");
+            let reason =
+                format!("that message went to {name}, and only {name} can answer it; use send");
             return Err(Problem::new("not_recipient", reason));
         }
         if target.agent != OPERATOR && !self.registry.borrow().is_registered(&target) {
@@ -118,14 +119,22 @@ impl Core {
         self.commit(&turn, batch).await?;
 
         let limits = self.limits.get();
-        self.buckets.borrow_mut().spend(&message.sender, &message.target, now.monotonic_ms, &limits);
+        self.buckets.borrow_mut().spend(
+            &message.sender,
+            &message.target,
+            now.monotonic_ms,
+            &limits,
+        );
         self.sweep_when_due();
         Ok(self.receipt_of(&message))
     }
 
     fn check_form(&self, Sending { sender, target, letter, .. }: &Sending) -> Result<(), Problem> {
         if sender == target {
-            return Err(Problem::new("self_send", "sender and target are the same; name another agent"));
+            return Err(Problem::new(
+                "self_send",
+                "sender and target are the same; name another agent",
+            ));
         }
         let (length, limit) = (letter.body.chars().count(), self.limits.get().max_message_chars);
         if length == 0 {
@@ -138,7 +147,11 @@ impl Core {
             );
             return Err(Problem::new("message_too_long", reason).with("limit", limit));
         }
-        if letter.key.as_ref().is_some_and(|key| !(1..=MAX_KEY_CHARS).contains(&key.chars().count())) {
+        if letter
+            .key
+            .as_ref()
+            .is_some_and(|key| !(1..=MAX_KEY_CHARS).contains(&key.chars().count()))
+        {
             let reason = format!("a key has 1 to {MAX_KEY_CHARS} characters; choose another");
             return Err(Problem::new("invalid_key", reason).with("limit", MAX_KEY_CHARS));
         }
@@ -181,7 +194,8 @@ impl Core {
                 return Ok(Some(first));
             }
             let id = self.id_of(&first);
-            let reason = format!("that key names {id}, which has another body or target; use a new key");
+            let reason =
+                format!("that key names {id}, which has another body or target; use a new key");
             return Err(Problem::new("idempotency_conflict", reason).with("message_id", id));
         }
         let limits = self.limits.get();

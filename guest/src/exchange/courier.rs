@@ -82,7 +82,8 @@ impl Core {
         if self.ledger.first(target, is_recent).is_none() && !self.is_deep_in_chain(target) {
             return None;
         }
-        if seat.last_sight().is_none_or(|sight| self.runtime.since(sight.asked_at) >= WATCH_MS / 2) {
+        if seat.last_sight().is_none_or(|sight| self.runtime.since(sight.asked_at) >= WATCH_MS / 2)
+        {
             self.ask_for_look(&seat)?;
         }
         Some(WATCH_MS)
@@ -109,7 +110,8 @@ impl Core {
             let dismissed = (unconfirmed.iter().enumerate())
                 .filter(|(place, message)| *place < surplus || self.time_left_ms(message) == 0)
                 .map(|(_, message)| Message { dismissed: true, ..Message::clone(message) });
-            let is_due = |message: &Message| message.is_pending() && self.time_left_ms(message) == 0;
+            let is_due =
+                |message: &Message| message.is_pending() && self.time_left_ms(message) == 0;
             let expired = self.ledger.messages(target, is_due);
             let expired = expired.iter().map(|message| self.dropped(message, State::Expired));
             dismissed.chain(expired).collect::<Vec<_>>()

@@ -32,7 +32,12 @@ impl Core {
         self.limits.get().activity_window_seconds * 1000
     }
 
-    async fn conclude(self: &Rc<Self>, message: &Message, state: State, (code, text): (&str, &str)) -> u64 {
+    async fn conclude(
+        self: &Rc<Self>,
+        message: &Message,
+        state: State,
+        (code, text): (&str, &str),
+    ) -> u64 {
         let change = |current: &Message| {
             let still_holds = state == State::Active || current.state == message.state;
             still_holds.then(|| self.moved(current, state, Some((code, text.to_owned()))))
@@ -59,7 +64,12 @@ impl Core {
     }
 
     /// Watches a `submitted` message for its turn. Returns when to come back.
-    pub async fn confirm(self: &Rc<Self>, seat: &Rc<Seat>, message: &Message, attempt: &mut Attempt) -> u64 {
+    pub async fn confirm(
+        self: &Rc<Self>,
+        seat: &Rc<Seat>,
+        message: &Message,
+        attempt: &mut Attempt,
+    ) -> u64 {
         let window_over = self.age_ms(message.updated) >= self.activity_window_ms();
         let sight = self.look(seat).await;
         if let (Some(sight), Some(profile)) = (sight, self.profile_of(seat)) {
@@ -68,15 +78,22 @@ impl Core {
             if !in_input && self.judge(seat, &sight).liveness == Liveness::Working {
                 return self.conclude(message, State::Active, SEEN_WORKING).await;
             }
-            if !in_input && self.is_in_transcript(message, &sight, attempt.before_paste.as_deref()) {
+            if !in_input && self.is_in_transcript(message, &sight, attempt.before_paste.as_deref())
+            {
                 self.expect_turn(seat);
                 return self.conclude(message, State::Active, IN_TRANSCRIPT).await;
             }
             let rows = |sight: &Sight| sight.reading().map(|reading| reading.input_rows());
-            let broke_line = attempt.before_enter.as_ref().is_some_and(|was| rows(&sight) > rows(was));
+            let broke_line =
+                attempt.before_enter.as_ref().is_some_and(|was| rows(&sight) > rows(was));
             let is_time = self.runtime.since(attempt.since) >= ENTER_AGAIN_MS && !window_over;
             let still_open = self.ledger.open_message(&message.target, message.number).is_some();
-            if broke_line && is_time && still_open && attempt.enters < MAX_ENTERS && self.may_retry(attempt) {
+            if broke_line
+                && is_time
+                && still_open
+                && attempt.enters < MAX_ENTERS
+                && self.may_retry(attempt)
+            {
                 // Whatever comes of it, the message is as submitted as it was.
                 self.enter_when_settled(seat, Some(sight), message, &text, attempt).await.ok();
             }

@@ -81,7 +81,9 @@ impl Hold {
             Self::Draft => "its input holds other text, which a person must submit or delete",
             Self::Typing => "a person is typing there",
             Self::PasteNotShown => "the pasted text has not shown in its input",
-            Self::WriteFailed(cause) => return caused("the write failed and is tried again", cause),
+            Self::WriteFailed(cause) => {
+                return caused("the write failed and is tried again", cause);
+            }
             Self::BehindEarlier => "an earlier message goes first",
             Self::Delivering => "it is being delivered",
         }
@@ -132,7 +134,13 @@ impl Core {
     }
 
     /// Whether this look allows a write now.
-    pub fn may_write(&self, seat: &Seat, sight: &Sight, mode: Mode, input: Input) -> Result<(), Hold> {
+    pub fn may_write(
+        &self,
+        seat: &Seat,
+        sight: &Sight,
+        mode: Mode,
+        input: Input,
+    ) -> Result<(), Hold> {
         self.standing_hold(seat.agent(), Some(seat))?;
         self.shown_hold(seat, sight, mode, input)?;
         if self.runtime.since(sight.asked_at) > FRESH_MS {
@@ -142,7 +150,13 @@ impl Core {
     }
 
     /// The holds that a look shows, however old it is.
-    pub fn shown_hold(&self, seat: &Seat, sight: &Sight, mode: Mode, input: Input) -> Result<(), Hold> {
+    pub fn shown_hold(
+        &self,
+        seat: &Seat,
+        sight: &Sight,
+        mode: Mode,
+        input: Input,
+    ) -> Result<(), Hold> {
         let seen = sight.seen.as_ref().map_err(|cause| Hold::Unreachable(cause.clone()))?;
         if let Some(obstacle) = seen.view.obstacles.first() {
             return Err(Hold::Obstacle(obstacle.clone()));

@@ -39,7 +39,11 @@ impl Core {
         }
     }
 
-    pub async fn bind(self: &Rc<Self>, caller: &Caller, mut binding: Binding) -> Result<(), Problem> {
+    pub async fn bind(
+        self: &Rc<Self>,
+        caller: &Caller,
+        mut binding: Binding,
+    ) -> Result<(), Problem> {
         require_operator(caller)?;
         let name = format!("{}/{}", binding.agent.goal, binding.agent.agent);
         binding.agent = self.registry.borrow().target(caller, &name)?;
@@ -48,7 +52,8 @@ impl Core {
             return Err(Problem::new("agent_not_registered", reason));
         }
         if !self.providers.borrow().contains_key(&binding.provider) {
-            let reason = format!("the provider {:?} is not declared; declare it first", binding.provider);
+            let reason =
+                format!("the provider {:?} is not declared; declare it first", binding.provider);
             return Err(Problem::new("unknown_provider", reason));
         }
         for rival in self.rivals(&binding) {
@@ -57,12 +62,14 @@ impl Core {
 
         let turn = self.ledger.turns.take().await;
         let rivals = self.rivals(&binding);
-        if let Some(rival) = rivals.iter().find(|rival| !rival.ended.get() && self.can_look(rival)) {
+        if let Some(rival) = rivals.iter().find(|rival| !rival.ended.get() && self.can_look(rival))
+        {
             return Err(taken(rival, &binding));
         }
         let key = |agent| records::of_agent(records::BINDINGS, agent);
         let displaced = rivals.iter().filter(|rival| *rival.agent() != binding.agent);
-        let mut others: Vec<_> = displaced.map(|rival| records::delete(key(rival.agent()))).collect();
+        let mut others: Vec<_> =
+            displaced.map(|rival| records::delete(key(rival.agent()))).collect();
         others.push(records::put(key(&binding.agent), &Bound(binding.clone())));
         self.commit(&turn, Batch { others, ..Batch::default() }).await?;
 
@@ -80,12 +87,18 @@ impl Core {
     fn rivals(&self, binding: &Binding) -> Vec<Rc<Seat>> {
         let processes = [Some(binding.process), binding.keeper].into_iter().flatten();
         let by_process = processes.filter_map(|process| self.seats.of_process(process));
-        let is_same = |seat: &Seat| *seat.agent() == binding.agent && seat.binding.process == binding.process;
+        let is_same =
+            |seat: &Seat| *seat.agent() == binding.agent && seat.binding.process == binding.process;
         by_process.chain(self.seats.running(&binding.agent)).filter(|seat| !is_same(seat)).collect()
     }
 
     /// Takes in a lifecycle hook. It counts only from the agent itself.
-    pub fn signal(self: &Rc<Self>, caller: &Caller, event: &str, prompt: Option<&str>) -> Result<(), Problem> {
+    pub fn signal(
+        self: &Rc<Self>,
+        caller: &Caller,
+        event: &str,
+        prompt: Option<&str>,
+    ) -> Result<(), Problem> {
         self.registry.borrow().actor(caller)?;
         let seat = match &caller.identity {
             Identity::Agent(agent) => self.seats.running(agent),

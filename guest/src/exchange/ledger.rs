@@ -226,7 +226,9 @@ impl Core {
         head.run = head.run.wrapping_add(1);
         self.ledger.head.set(head);
         self.ledger.opened.set(Some(self.stamp()));
-        self.chains.borrow_mut().extend(chains.into_iter().map(|chain| (chain.agent.clone(), chain)));
+        self.chains
+            .borrow_mut()
+            .extend(chains.into_iter().map(|chain| (chain.agent.clone(), chain)));
         for Bound(binding) in bindings {
             self.seats.insert(binding);
         }

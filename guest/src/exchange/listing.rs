@@ -8,7 +8,9 @@ use super::hold::{Hold, Input};
 use super::records::Message;
 use crate::directory::{Held, Live, LiveRow, Stalled};
 use crate::scope::require_operator;
-use crate::wit::{Address, Caller, Explanation, Mode, Packet, Page, Problem, ProviderStatus, State};
+use crate::wit::{
+    Address, Caller, Explanation, Mode, Packet, Page, Problem, ProviderStatus, State,
+};
 
 impl Core {
     pub async fn directory(self: &Rc<Self>, caller: &Caller, page: &Page) -> Packet {
@@ -18,18 +20,24 @@ impl Core {
         self.registry.borrow().packet(caller, page, &**self, self.runtime.wall_ms())
     }
 
-    pub async fn explain(self: &Rc<Self>, caller: &Caller, name: &str) -> Result<Explanation, Problem> {
+    pub async fn explain(
+        self: &Rc<Self>,
+        caller: &Caller,
+        name: &str,
+    ) -> Result<Explanation, Problem> {
         require_operator(caller)?;
         let agent = self.registry.borrow().target(caller, name)?;
         let seat = self.freshly_seen(&agent).await;
         let sight = seat.as_ref().and_then(|seat| seat.last_sight());
-        let hold = self.standing_hold(&agent, seat.as_deref()).and_then(|()| match (&seat, &sight) {
-            (Some(seat), Some(sight)) => self.shown_hold(seat, sight, Mode::Auto, Input::Empty),
-            _ => Err(Hold::StaleReading),
-        });
+        let hold =
+            self.standing_hold(&agent, seat.as_deref()).and_then(|()| match (&seat, &sight) {
+                (Some(seat), Some(sight)) => self.shown_hold(seat, sight, Mode::Auto, Input::Empty),
+                _ => Err(Hold::StaleReading),
+            });
         let hold = hold.err();
         let presence = seat.as_ref().map(|seat| self.presence_of(seat));
-        let on_screen = sight.as_ref().and_then(|sight| sight.reading()).map(|reading| &reading.cue);
+        let on_screen =
+            sight.as_ref().and_then(|sight| sight.reading()).map(|reading| &reading.cue);
         let cue = match (on_screen, presence.as_ref().map(|presence| presence.basis.as_str())) {
             (Some(cue), Some("screen")) => cue.clone(),
             (Some(cue), Some(basis)) => format!("the state rests on the {basis}; on screen: {cue}"),
@@ -88,7 +96,8 @@ impl Live for Core {
 
     fn stalled(&self, goal: &str) -> Vec<Stalled> {
         let targets = self.ledger.targets(Some(goal));
-        let messages = targets.iter().flat_map(|to| self.ledger.messages(to, Message::is_unconfirmed));
+        let messages =
+            targets.iter().flat_map(|to| self.ledger.messages(to, Message::is_unconfirmed));
         let entry = |message: Rc<Message>| Stalled {
             agent: message.target.agent.clone(),
             message_id: self.id_of(&message),

@@ -86,7 +86,9 @@ impl Core {
         let looks = seat.looks.get();
         seat.looks.set(Looks { answered: looks.asked, ..looks });
         let seen = match outcome {
-            Outcome::Seen(view) if view.process == seat.binding.process => Ok(self.read(&seat, view)),
+            Outcome::Seen(view) if view.process == seat.binding.process => {
+                Ok(self.read(&seat, view))
+            }
             Outcome::Failed(cause) | Outcome::Uncertain(cause) => Err(cause),
             _ => return self.end(&seat),
         };

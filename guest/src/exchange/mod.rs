@@ -97,7 +97,9 @@ impl Core {
         Ok(match request {
             Request::Ready => done(()),
             Request::Bind(binding) => done(self.bind(caller, *binding).await?),
-            Request::Signal { event, prompt } => done(self.signal(caller, &event, prompt.as_deref())?),
+            Request::Signal { event, prompt } => {
+                done(self.signal(caller, &event, prompt.as_deref())?)
+            }
             Request::Directory(page) => Reply::Packet(self.directory(caller, &page).await),
             Request::Observe { agent, excerpt } => {
                 Reply::Observation(self.observe(caller, &agent, excerpt).await?)
@@ -203,7 +205,12 @@ impl Exchange {
         self.step(now, |_| Ok(()))
     }
 
-    pub fn complete(&mut self, now: Instant, effect: u64, outcome: Outcome) -> Result<Step, Problem> {
+    pub fn complete(
+        &mut self,
+        now: Instant,
+        effect: u64,
+        outcome: Outcome,
+    ) -> Result<Step, Problem> {
         self.step(now, |core| core.runtime.complete(effect, outcome))
     }
 
@@ -234,7 +241,8 @@ impl Exchange {
         let Call { ticket, now, caller } = call;
         self.step(now, |core| {
             if core.tickets.borrow().contains_key(&ticket) {
-                let reason = format!("the call with ticket {ticket} is not answered yet; use another");
+                let reason =
+                    format!("the call with ticket {ticket} is not answered yet; use another");
                 return Err(Problem::new("ticket_in_use", reason));
             }
             let (present, gone) = oneshot::channel();

@@ -10,7 +10,8 @@ use super::seat::Seat;
 use crate::redact;
 use crate::scope::OPERATOR;
 use crate::wit::{
-    Action, Address, Caller, Excerpt, ExcerptQuery, Observation, Outcome, Problem, ReadOrder, Source,
+    Action, Address, Caller, Excerpt, ExcerptQuery, Observation, Outcome, Problem, ReadOrder,
+    Source,
 };
 
 const DEFAULT_LINES: u32 = 40;
@@ -100,7 +101,8 @@ impl Core {
             }
         };
 
-        let columns = seat.last_sight().and_then(|sight| Some(sight.seen.as_ref().ok()?.view.screen.columns));
+        let columns =
+            seat.last_sight().and_then(|sight| Some(sight.seen.as_ref().ok()?.view.screen.columns));
         let (all, withheld) = withhold(redact::plain(&read.text).trim_end(), columns);
         let mut bytes = 0;
         let fits = |line: &&String| {
@@ -115,7 +117,8 @@ impl Core {
             (read.alternate, "alternate_screen_has_no_history"),
             (withheld, "credentials_withheld"),
         ];
-        limitations.extend(notes.iter().filter(|(applies, _)| *applies).map(|(_, code)| (*code).into()));
+        limitations
+            .extend(notes.iter().filter(|(applies, _)| *applies).map(|(_, code)| (*code).into()));
         limitations.extend(read.limits);
         Ok(Some(Excerpt { source, text: all[all.len() - kept..].join("\n"), lines, truncated }))
     }
@@ -130,8 +133,10 @@ impl Core {
                 let sources = provider.iter().flat_map(|provider| &provider.sources);
                 let sources: Vec<_> = sources.map(|source| name_of(*source)).collect();
                 let offered = if sources.is_empty() { "none".into() } else { sources.join(", ") };
-                let reason =
-                    format!("the provider {name} has no source {}; it offers {offered}", name_of(source));
+                let reason = format!(
+                    "the provider {name} has no source {}; it offers {offered}",
+                    name_of(source)
+                );
                 Err(Problem::new("source_not_supported", reason))
             }
         }

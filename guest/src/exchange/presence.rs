@@ -88,7 +88,9 @@ impl Core {
     /// Takes in a lifecycle hook's event.
     pub fn hook(&self, seat: &Seat, event: &str) {
         match event {
-            "turn_started" | "gate_closed" => self.hint(seat, Liveness::Working, "hook", HOOK_TRUST_MS),
+            "turn_started" | "gate_closed" => {
+                self.hint(seat, Liveness::Working, "hook", HOOK_TRUST_MS)
+            }
             "gate_opened" => self.hint(seat, Liveness::Blocked, "hook", HOOK_TRUST_MS),
             "turn_ended" => seat.hint.set(None),
             _ => return,
@@ -114,7 +116,8 @@ impl Core {
         let (Some(hint), Ok(_)) = (seat.hint.get(), &sight.seen) else { return };
         let shown = sight.reading().map(|reading| reading.liveness) == Some(hint.liveness);
         // Some agents drop their working cue while the input holds a draft.
-        let hidden = hint.basis == "hook" && hint.liveness == Liveness::Working && sight.has_draft();
+        let hidden =
+            hint.basis == "hook" && hint.liveness == Liveness::Working && sight.has_draft();
         if shown {
             // The screen has caught up, and will tell when it is over.
             seat.hint.set(Some(Hint { until: 0, ..hint }));

@@ -129,7 +129,8 @@ impl Core {
         }
         let turn = self.ledger.turns.take().await;
         let waiting = self.ledger.messages(&owner, Message::is_untouched);
-        let read: Vec<_> = waiting.iter().map(|message| self.moved(message, State::Read, None)).collect();
+        let read: Vec<_> =
+            waiting.iter().map(|message| self.moved(message, State::Read, None)).collect();
         let receipts = read.iter().map(|message| self.receipt_of(message)).collect();
         if let Some(deepest) = read.iter().max_by_key(|message| message.depth) {
             let chain = (owner.agent != OPERATOR).then(|| self.chain_after(deepest));

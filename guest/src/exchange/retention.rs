@@ -48,7 +48,8 @@ impl Core {
             return Ok(next);
         }
 
-        let bodies = old.iter().map(|old| records::body_record(&old.sender, &old.target, &old.body));
+        let bodies =
+            old.iter().map(|old| records::body_record(&old.sender, &old.target, &old.body));
         let mut keys = Vec::new();
         for entry in self.fetch(bodies.collect()).await? {
             // A later message with the same body may have taken the record over.

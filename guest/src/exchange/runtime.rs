@@ -115,13 +115,16 @@ impl Runtime {
             let reason = format!("effect {id} was never asked for, or was reported already");
             Problem::new("unknown_effect", reason)
         })?;
-        if !(effect.fits)(&outcome) && !matches!(outcome, Outcome::Failed(_) | Outcome::Uncertain(_))
+        if !(effect.fits)(&outcome)
+            && !matches!(outcome, Outcome::Failed(_) | Outcome::Uncertain(_))
         {
             let reason = format!("that outcome does not fit the action of effect {id}");
             return Err(Problem::new("wrong_outcome", reason));
         }
         // A task that gave up waiting has no use for a late outcome.
-        owed.remove(&id).map(|effect| effect.task.send(outcome));
+        if let Some(effect) = owed.remove(&id) {
+            effect.task.send(outcome).ok();
+        }
         Ok(())
     }
 

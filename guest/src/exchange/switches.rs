@@ -25,7 +25,11 @@ impl Core {
         })
     }
 
-    pub async fn set_paused(self: &Rc<Self>, caller: &Caller, paused: bool) -> Result<Status, Problem> {
+    pub async fn set_paused(
+        self: &Rc<Self>,
+        caller: &Caller,
+        paused: bool,
+    ) -> Result<Status, Problem> {
         require_operator(caller)?;
         let turn = self.ledger.turns.take().await;
         self.commit(&turn, Batch { paused: Some(paused), ..Batch::default() }).await?;
@@ -48,12 +52,15 @@ impl Core {
         })?;
 
         let turn = self.ledger.turns.take().await;
-        let pending = self.ledger.messages(&target, |message| message.is_pending() && !message.writing);
+        let pending =
+            self.ledger.messages(&target, |message| message.is_pending() && !message.writing);
         let mut changed: Vec<_> =
             pending.iter().map(|message| self.dropped(message, State::Cleared)).collect();
         let receipts = changed.iter().map(|message| self.receipt_of(message)).collect();
         let unconfirmed = self.ledger.messages(&target, Message::is_unconfirmed);
-        changed.extend(unconfirmed.iter().map(|seen| Message { dismissed: true, ..Message::clone(seen) }));
+        changed.extend(
+            unconfirmed.iter().map(|seen| Message { dismissed: true, ..Message::clone(seen) }),
+        );
         self.commit(&turn, changed.into()).await?;
         self.buckets.borrow_mut().reset(&target);
         Ok(Receipts { receipts, more: false })

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use futures_util::future::select;
+use futures_util::future::{Either, select};
 
 use super::Core;
 use super::courier::pace;
@@ -14,11 +14,17 @@ pub type Cancelled = futures_channel::oneshot::Receiver<()>;
 
 impl Core {
     /// The future's value, or none if the time runs out or the caller goes first.
-    async fn patiently<T>(&self, timeout_ms: u64, gone: Cancelled, wait: impl Future<Output = T>) -> Option<T> {
-        let either = select(std::pin::pin!(wait), gone);
+    async fn patiently<T>(
+        &self,
+        timeout_ms: u64,
+        gone: Cancelled,
+        wait: impl Future<Output = T>,
+    ) -> Option<T> {
+        let wait = std::pin::pin!(wait);
+        let either = select(wait, gone);
         match self.runtime.before(self.runtime.after(timeout_ms), either).await? {
-            futures_util::future::Either::Left((value, _)) => Some(value),
-            futures_util::future::Either::Right(_) => None,
+            Either::Left((value, _)) => Some(value),
+            Either::Right(_) => None,
         }
     }
 
@@ -51,7 +57,8 @@ impl Core {
         let provider = &seat.binding.provider;
         let offered = self.providers.borrow().get(provider).is_some_and(|it| it.pinned_waits);
         if !offered || !self.can_look(&seat) {
-            let reason = format!("the provider {provider} has no pinned waits; ask the agent to reply");
+            let reason =
+                format!("the provider {provider} has no pinned waits; ask the agent to reply");
             return Err(Problem::new("wait_not_supported", reason));
         }
 
@@ -63,7 +70,9 @@ impl Core {
                 let news = self.news.listen(seat.agent());
                 let sight = self.look(&seat).await;
                 let changes = seat.changes.get();
-                if before.is_some_and(|before| until.iter().any(|state| changes.entered(*state) > before)) {
+                if before.is_some_and(|before| {
+                    until.iter().any(|state| changes.entered(*state) > before)
+                }) {
                     return WaitEnd::Reached;
                 }
                 if seat.ended.get() {
@@ -79,7 +88,8 @@ impl Core {
         waited.end = self.patiently(timeout_ms, gone, watch).await.unwrap_or(WaitEnd::TimedOut);
         waited.sequence = seat.changes.get().sequence;
         waited.sequence_before = before.unwrap_or(waited.sequence);
-        waited.presence = (!seat.ended.get() && seat.last_sight().is_some()).then(|| self.presence_of(&seat));
+        waited.presence =
+            (!seat.ended.get() && seat.last_sight().is_some()).then(|| self.presence_of(&seat));
         Ok(waited)
     }
 

@@ -84,12 +84,18 @@ impl Core {
     }
 
     /// Writes a queued message if that is safe. Returns when to come back.
-    pub async fn deliver(self: &Rc<Self>, seat: &Rc<Seat>, message: &Message, attempt: &mut Attempt) -> u64 {
+    pub async fn deliver(
+        self: &Rc<Self>,
+        seat: &Rc<Seat>,
+        message: &Message,
+        attempt: &mut Attempt,
+    ) -> u64 {
         let held_ms = pace(self.runtime.since(attempt.since), 50, 1_000);
         if attempt.not_before > self.runtime.now() {
             return attempt.not_before - self.runtime.now();
         }
-        let allows = |sight: &Rc<Sight>| self.may_write(seat, sight, message.mode, Input::Empty).is_ok();
+        let allows =
+            |sight: &Rc<Sight>| self.may_write(seat, sight, message.mode, Input::Empty).is_ok();
         let recent = |sight: &Rc<Sight>| self.runtime.since(sight.asked_at) < CLAIM_REUSE_MS;
         if seat.last_sight().filter(recent).filter(allows).is_none()
             && self.look(seat).await.filter(allows).is_none()
@@ -105,8 +111,8 @@ impl Core {
             self.release(message, State::Queued, None).await;
             return held_ms;
         };
-        let native = self.performs("submit")
-            && sight.seen.as_ref().is_ok_and(|seen| seen.view.channel_open);
+        let native =
+            self.performs("submit") && sight.seen.as_ref().is_ok_and(|seen| seen.view.channel_open);
         let text = self.text_of(message, &profile);
         let action = if native { Action::Submit } else { Action::Paste };
         let written = self.write(seat, &sight, message, action, text.clone(), attempt).await;
@@ -137,14 +143,20 @@ impl Core {
     }
 
     /// Ends a claim. A hook may have confirmed the message meanwhile, and that stands.
-    async fn release(self: &Rc<Self>, message: &Message, state: State, note: Option<(&str, String)>) {
+    async fn release(
+        self: &Rc<Self>,
+        message: &Message,
+        state: State,
+        note: Option<(&str, String)>,
+    ) {
         let change =
             |current: &Message| current.writing.then(|| self.moved(current, state, note.clone()));
         self.record(&message.target, message.number, change).await;
     }
 
     async fn doubt(self: &Rc<Self>, message: &Message, cause: &str) {
-        let note = format!("the write may or may not have happened: {}", redact::plain(cause).trim());
+        let note =
+            format!("the write may or may not have happened: {}", redact::plain(cause).trim());
         self.release(message, State::InDoubt, Some(("write_uncertain", note))).await;
     }
 
@@ -205,11 +217,13 @@ impl Core {
             return Ok(Written::No(hold));
         }
         let settle_ms = self.profile_of(seat).map_or(0, |profile| profile.settle_ms());
-        let settled_at = attempt.alone_since.get_or_insert(self.runtime.now()).saturating_add(settle_ms);
+        let settled_at =
+            attempt.alone_since.get_or_insert(self.runtime.now()).saturating_add(settle_ms);
         if self.runtime.now() < settled_at {
             return Err(settled_at);
         }
-        let written = self.write(seat, &sight, message, Action::Enter, String::new(), attempt).await;
+        let written =
+            self.write(seat, &sight, message, Action::Enter, String::new(), attempt).await;
         if !matches!(written, Written::No(_)) {
             (attempt.before_enter, attempt.alone_since) = (Some(sight), None);
             attempt.enters += 1;
