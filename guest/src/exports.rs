@@ -105,7 +105,7 @@ impl screens::GuestProfiles for SharedProfiles {
     }
 }
 
-type Stepped = Result<Step, Problem>;
+type Taken = Result<(), Problem>;
 
 impl delivery::GuestExchange for RefCell<Exchange> {
     fn open(
@@ -130,83 +130,87 @@ impl delivery::GuestExchange for RefCell<Exchange> {
         self.borrow().identify(&lineage)
     }
 
-    fn tick(&self, now: Instant) -> Stepped {
+    fn poll(&self) -> Step {
+        self.borrow_mut().poll()
+    }
+
+    fn tick(&self, now: Instant) -> Taken {
         self.borrow_mut().tick(now)
     }
 
-    fn complete(&self, now: Instant, effect: u64, outcome: Outcome) -> Stepped {
+    fn complete(&self, now: Instant, effect: u64, outcome: Outcome) -> Taken {
         self.borrow_mut().complete(now, effect, outcome)
     }
 
-    fn changed(&self, now: Instant, agent: Address) -> Stepped {
+    fn changed(&self, now: Instant, agent: Address) -> Taken {
         self.borrow_mut().changed(now, &agent)
     }
 
-    fn cancel(&self, now: Instant, ticket: u64) -> Stepped {
+    fn cancel(&self, now: Instant, ticket: u64) -> Taken {
         self.borrow_mut().cancel(now, ticket)
     }
 
-    fn ready(&self, call: Call) -> Stepped {
+    fn ready(&self, call: Call) -> Taken {
         self.borrow_mut().call(call, Request::Ready)
     }
 
-    fn bind(&self, call: Call, binding: Binding) -> Stepped {
+    fn bind(&self, call: Call, binding: Binding) -> Taken {
         self.borrow_mut().call(call, Request::Bind(Box::new(binding)))
     }
 
-    fn signal(&self, call: Call, event: String, prompt: Option<String>) -> Stepped {
+    fn signal(&self, call: Call, event: String, prompt: Option<String>) -> Taken {
         self.borrow_mut().call(call, Request::Signal { event, prompt })
     }
 
-    fn directory(&self, call: Call, page: Page) -> Stepped {
+    fn directory(&self, call: Call, page: Page) -> Taken {
         self.borrow_mut().call(call, Request::Directory(page))
     }
 
-    fn observe(&self, call: Call, agent: String, excerpt: Option<ExcerptQuery>) -> Stepped {
+    fn observe(&self, call: Call, agent: String, excerpt: Option<ExcerptQuery>) -> Taken {
         self.borrow_mut().call(call, Request::Observe { agent, excerpt })
     }
 
-    fn send(&self, call: Call, target: String, letter: Letter, mode: Mode) -> Stepped {
+    fn send(&self, call: Call, target: String, letter: Letter, mode: Mode) -> Taken {
         self.borrow_mut().call(call, Request::Send { target, letter, mode })
     }
 
-    fn reply_to(&self, call: Call, message_id: String, letter: Letter) -> Stepped {
+    fn reply_to(&self, call: Call, message_id: String, letter: Letter) -> Taken {
         self.borrow_mut().call(call, Request::ReplyTo { message_id, letter })
     }
 
-    fn receipt(&self, call: Call, message_id: String) -> Stepped {
+    fn receipt(&self, call: Call, message_id: String) -> Taken {
         self.borrow_mut().call(call, Request::Receipt(message_id))
     }
 
-    fn settle(&self, call: Call, message_id: String, timeout_ms: u64) -> Stepped {
+    fn settle(&self, call: Call, message_id: String, timeout_ms: u64) -> Taken {
         self.borrow_mut().call(call, Request::Settle { message_id, timeout_ms })
     }
 
-    fn inbox(&self, call: Call, agent: Option<String>, mark_read: bool) -> Stepped {
+    fn inbox(&self, call: Call, agent: Option<String>, mark_read: bool) -> Taken {
         self.borrow_mut().call(call, Request::Inbox { agent, mark_read })
     }
 
-    fn log(&self, call: Call, query: LogQuery) -> Stepped {
+    fn log(&self, call: Call, query: LogQuery) -> Taken {
         self.borrow_mut().call(call, Request::Log(query))
     }
 
-    fn wait(&self, call: Call, agent: String, until: Vec<Liveness>, timeout_ms: u64) -> Stepped {
+    fn wait(&self, call: Call, agent: String, until: Vec<Liveness>, timeout_ms: u64) -> Taken {
         self.borrow_mut().call(call, Request::Wait { agent, until, timeout_ms })
     }
 
-    fn explain(&self, call: Call, agent: String) -> Stepped {
+    fn explain(&self, call: Call, agent: String) -> Taken {
         self.borrow_mut().call(call, Request::Explain(agent))
     }
 
-    fn status(&self, call: Call) -> Stepped {
+    fn status(&self, call: Call) -> Taken {
         self.borrow_mut().call(call, Request::Status)
     }
 
-    fn set_paused(&self, call: Call, paused: bool) -> Stepped {
+    fn set_paused(&self, call: Call, paused: bool) -> Taken {
         self.borrow_mut().call(call, Request::SetPaused(paused))
     }
 
-    fn clear(&self, call: Call, agent: String) -> Stepped {
+    fn clear(&self, call: Call, agent: String) -> Taken {
         self.borrow_mut().call(call, Request::Clear(agent))
     }
 }

@@ -129,7 +129,7 @@ impl Core {
     }
 }
 
-/// The messages and bindings of one store. Time only moves forward, and each event returns a step.
+/// The messages and bindings of one store. Time only moves forward, and a poll follows each event.
 pub struct Exchange {
     core: Rc<Core>,
     executor: Executor,
@@ -190,19 +190,24 @@ impl Exchange {
     }
 
     /// Takes in one event. If it makes no sense, nothing changes, not even the time.
-    fn step(
+    fn handle(
         &mut self,
         now: Instant,
         event: impl FnOnce(&Rc<Core>) -> Result<(), Problem>,
-    ) -> Result<Step, Problem> {
+    ) -> Result<(), Problem> {
         self.core.runtime.check_time(now)?;
         event(&self.core)?;
         self.core.runtime.set_time(now);
-        Ok(self.executor.step(&self.core.runtime))
+        self.executor.run(&self.core.runtime);
+        Ok(())
     }
 
-    pub fn tick(&mut self, now: Instant) -> Result<Step, Problem> {
-        self.step(now, |_| Ok(()))
+    pub fn poll(&mut self) -> Step {
+        self.core.runtime.take_step()
+    }
+
+    pub fn tick(&mut self, now: Instant) -> Result<(), Problem> {
+        self.handle(now, |_| Ok(()))
     }
 
     pub fn complete(
@@ -210,12 +215,12 @@ impl Exchange {
         now: Instant,
         effect: u64,
         outcome: Outcome,
-    ) -> Result<Step, Problem> {
-        self.step(now, |core| core.runtime.complete(effect, outcome))
+    ) -> Result<(), Problem> {
+        self.handle(now, |core| core.runtime.complete(effect, outcome))
     }
 
-    pub fn changed(&mut self, now: Instant, agent: &Address) -> Result<Step, Problem> {
-        self.step(now, |core| {
+    pub fn changed(&mut self, now: Instant, agent: &Address) -> Result<(), Problem> {
+        self.handle(now, |core| {
             if let Some(seat) = core.seats.running(agent) {
                 seat.outdated.set(true);
                 core.news.ring(agent);
@@ -224,8 +229,8 @@ impl Exchange {
         })
     }
 
-    pub fn cancel(&mut self, now: Instant, ticket: u64) -> Result<Step, Problem> {
-        self.step(now, |core| match core.tickets.borrow_mut().get_mut(&ticket) {
+    pub fn cancel(&mut self, now: Instant, ticket: u64) -> Result<(), Problem> {
+        self.handle(now, |core| match core.tickets.borrow_mut().get_mut(&ticket) {
             Some(caller) => {
                 caller.take();
                 Ok(())
@@ -237,9 +242,9 @@ impl Exchange {
         })
     }
 
-    pub fn call(&mut self, call: Call, request: Request) -> Result<Step, Problem> {
+    pub fn call(&mut self, call: Call, request: Request) -> Result<(), Problem> {
         let Call { ticket, now, caller } = call;
-        self.step(now, |core| {
+        self.handle(now, |core| {
             if core.tickets.borrow().contains_key(&ticket) {
                 let reason =
                     format!("the call with ticket {ticket} is not answered yet; use another");

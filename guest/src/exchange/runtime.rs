@@ -151,6 +151,15 @@ impl Runtime {
         }
     }
 
+    /// What the tasks have asked of the host since the last step.
+    pub fn take_step(&self) -> Step {
+        Step {
+            effects: self.effects.take(),
+            answers: self.answers.take(),
+            wake_at_ms: self.timers.borrow().keys().next().map(|(time, _)| *time),
+        }
+    }
+
     fn fire_timers(&self) {
         let mut timers = self.timers.borrow_mut();
         while let Some(due) = timers.first_entry().filter(|timer| timer.key().0 <= self.now()) {
@@ -192,8 +201,8 @@ pub struct Executor {
 }
 
 impl Executor {
-    /// Runs every task that can run, and collects what they asked of the host.
-    pub fn step(&mut self, runtime: &Runtime) -> Step {
+    /// Runs every task that can run.
+    pub fn run(&mut self, runtime: &Runtime) {
         runtime.fire_timers();
         let waker = Waker::from(Arc::clone(&self.woken));
         let mut context = Context::from_waker(&waker);
@@ -203,11 +212,6 @@ impl Executor {
             if !self.woken.0.swap(false, Relaxed) && runtime.spawned.borrow().is_empty() {
                 break;
             }
-        }
-        Step {
-            effects: runtime.effects.take(),
-            answers: runtime.answers.take(),
-            wake_at_ms: runtime.timers.borrow().keys().next().map(|(time, _)| *time),
         }
     }
 

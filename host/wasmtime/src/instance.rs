@@ -100,7 +100,8 @@ fn checked<T>(returned: Result<(Result<T, Problem>,), Error>) -> Result<T, Error
 
 /// An instance with one registry, one set of profiles and, after [`Peerage::open`], one exchange.
 ///
-/// The methods are those of `wit/`, which describes each in full.
+/// The methods are those of `wit/`, which describes each in full. Each event also polls, and
+/// returns the [`Step`].
 pub struct Peerage {
     guest: Guest,
     registry: ResourceAny,
@@ -231,7 +232,8 @@ impl Peerage {
 
     /// Lets time pass.
     pub fn tick(&mut self, now: Instant) -> Result<Step, Error> {
-        checked(method!(self.exchange."tick"(now)))
+        let taken = method!(self.exchange."tick"(now));
+        self.step_after(taken)
     }
 
     /// Reports the outcome of an effect.
@@ -241,23 +243,26 @@ impl Peerage {
         effect: u64,
         outcome: &Outcome,
     ) -> Result<Step, Error> {
-        checked(method!(self.exchange."complete"(now, effect, outcome)))
+        let taken = method!(self.exchange."complete"(now, effect, outcome));
+        self.step_after(taken)
     }
 
     /// Hints that an agent's terminal or process has changed.
     pub fn changed(&mut self, now: Instant, agent: &Address) -> Result<Step, Error> {
-        checked(method!(self.exchange."changed"(now, agent)))
+        let taken = method!(self.exchange."changed"(now, agent));
+        self.step_after(taken)
     }
 
     /// Says that a caller has gone.
     pub fn cancel(&mut self, now: Instant, ticket: u64) -> Result<Step, Error> {
-        checked(method!(self.exchange."cancel"(now, ticket)))
+        let taken = method!(self.exchange."cancel"(now, ticket));
+        self.step_after(taken)
     }
 
     /// Makes a call. Its answer comes in this step or a later one, under `call.ticket`.
     pub fn call(&mut self, call: &Call, request: &Request) -> Result<Step, Error> {
         use Request::*;
-        checked(match request {
+        let taken = match request {
             Ready => method!(self.exchange."ready"(call)),
             Bind { binding } => method!(self.exchange."bind"(call, binding)),
             Signal { event, prompt } => method!(self.exchange."signal"(call, event, prompt)),
@@ -282,6 +287,12 @@ impl Peerage {
             Status => method!(self.exchange."status"(call)),
             SetPaused { paused } => method!(self.exchange."set-paused"(call, paused)),
             Clear { agent } => method!(self.exchange."clear"(call, agent)),
-        })
+        };
+        self.step_after(taken)
+    }
+
+    fn step_after(&mut self, event: Result<(Result<(), Problem>,), Error>) -> Result<Step, Error> {
+        checked(event)?;
+        value(method!(self.exchange."poll"()))
     }
 }
