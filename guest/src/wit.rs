@@ -36,3 +36,9 @@ impl PartialOrd for Address {
         Some(self.cmp(other))
     }
 }
+
+impl std::hash::Hash for Address {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (&self.goal, &self.agent).hash(state);
+    }
+}

@@ -1,6 +1,6 @@
 //! What a packet says beyond the snapshot: presence and deliveries. None of it makes a row (D3).
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use crate::wit::{Liveness, Presence, PresenceReport, ProviderStatus};
 
@@ -51,7 +51,7 @@ pub struct Held {
 #[derive(Default)]
 pub(super) struct Reported<'a> {
     providers: Vec<ProviderStatus>,
-    newest: BTreeMap<&'a str, &'a Presence>,
+    newest: FxHashMap<&'a str, &'a Presence>,
 }
 
 impl<'a> Reported<'a> {

@@ -125,8 +125,7 @@ impl Core {
             return Err(Hold::NotRegistered);
         }
         let seat = seat.filter(|seat| !seat.ended.get()).ok_or(Hold::NotRunning)?;
-        let providers = self.providers.borrow();
-        let writes = providers.get(&seat.binding.provider).is_some_and(|provider| provider.writes);
+        let writes = self.provider(&seat.binding.provider).is_some_and(|provider| provider.writes);
         if !writes || !["look", "paste", "enter"].iter().all(|action| self.performs(action)) {
             return Err(Hold::InboxOnly);
         }

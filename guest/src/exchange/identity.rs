@@ -51,7 +51,7 @@ impl Core {
             let reason = "`operator` is the person at this machine; bind a registered agent";
             return Err(Problem::new("agent_not_registered", reason));
         }
-        if !self.providers.borrow().contains_key(&binding.provider) {
+        if self.provider(&binding.provider).is_none() {
             let reason =
                 format!("the provider {:?} is not declared; declare it first", binding.provider);
             return Err(Problem::new("unknown_provider", reason));

@@ -4,8 +4,10 @@
 //! durable, so a store that fails leaves nothing to roll back.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::BinaryHeap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::Core;
 use super::records::{self, Bound, Chain, Head, Message, Stamp};
@@ -22,7 +24,7 @@ pub struct Ledger {
     /// When the store was read. Until then nothing else here is valid.
     opened: Cell<Option<Stamp>>,
     /// Each target's open messages, by number.
-    open: RefCell<BTreeMap<Address, BTreeMap<u64, Rc<Message>>>>,
+    open: RefCell<FxHashMap<Address, Vec<Rc<Message>>>>,
 }
 
 impl Ledger {
@@ -31,41 +33,47 @@ impl Ledger {
     }
 
     pub fn open_message(&self, target: &Address, number: u64) -> Option<Rc<Message>> {
-        self.open.borrow().get(target)?.get(&number).cloned()
+        let open = self.open.borrow();
+        let queue = open.get(target)?;
+        queue.get(place_in(queue, number).ok()?).cloned()
     }
 
     /// A target's open messages that pass the test, oldest first.
     pub fn messages(&self, target: &Address, test: impl Fn(&Message) -> bool) -> Vec<Rc<Message>> {
         let open = self.open.borrow();
-        let all = open.get(target).into_iter().flat_map(BTreeMap::values);
+        let all = open.get(target).into_iter().flatten();
         all.filter(|message| test(message)).cloned().collect()
     }
 
     /// The oldest of them.
     pub fn first(&self, target: &Address, test: impl Fn(&Message) -> bool) -> Option<Rc<Message>> {
-        self.open.borrow().get(target)?.values().find(|message| test(message)).cloned()
+        self.open.borrow().get(target)?.iter().find(|message| test(message)).cloned()
     }
 
-    /// The agents that have open messages, in one goal or in all.
+    /// The agents that have open messages, in one goal or in all, sorted.
     pub fn targets(&self, goal: Option<&str>) -> Vec<Address> {
-        let first = Address { goal: goal.unwrap_or_default().to_owned(), agent: String::new() };
         let open = self.open.borrow();
-        let targets = open.range(first..).map(|(target, _)| target);
-        targets.take_while(|target| goal.is_none_or(|goal| target.goal == goal)).cloned().collect()
+        let targets = open.keys().filter(|target| goal.is_none_or(|goal| target.goal == goal));
+        targets.cloned().collect::<BinaryHeap<_>>().into_sorted_vec()
     }
 
     fn remember(&self, message: &Rc<Message>) {
         let mut open = self.open.borrow_mut();
-        if message.is_open() {
-            let queue = open.entry(message.target.clone()).or_default();
-            queue.insert(message.number, Rc::clone(message));
-        } else if let Some(queue) = open.get_mut(&message.target) {
-            queue.remove(&message.number);
-            if queue.is_empty() {
-                open.remove(&message.target);
-            }
+        let queue = open.entry(message.target.clone()).or_default();
+        match (place_in(queue, message.number), message.is_open()) {
+            (Ok(place), true) => queue[place] = Rc::clone(message),
+            (Ok(place), false) => drop(queue.remove(place)),
+            (Err(place), true) => queue.insert(place, Rc::clone(message)),
+            (Err(_), false) => {}
+        }
+        if queue.is_empty() {
+            open.remove(&message.target);
         }
     }
+}
+
+fn place_in(queue: &[Rc<Message>], number: u64) -> Result<usize, usize> {
+    queue.binary_search_by_key(&number, |message| message.number)
 }
 
 /// Changes that are stored together or not at all.
@@ -135,12 +143,10 @@ impl Core {
     /// Those of the messages that the store has, oldest first.
     pub async fn fetch_messages(&self, numbers: &[u64]) -> Result<Vec<Message>, Problem> {
         let keys = numbers.iter().map(|number| records::numbered(records::MESSAGES, *number));
-        let mut found = BTreeMap::new();
-        for entry in self.fetch(keys.collect()).await? {
-            let message: Message = records::read(&entry)?;
-            found.insert(message.number, message);
-        }
-        Ok(found.into_values().collect())
+        let found = self.fetch(keys.collect()).await?;
+        let by_key = found.iter().enumerate().map(|(place, entry)| (entry.key.as_str(), place));
+        let sorted = by_key.collect::<BinaryHeap<_>>().into_sorted_vec();
+        sorted.into_iter().map(|(_, place)| records::read(&found[place])).collect()
     }
 
     /// The messages that the entries of an index name.

@@ -1,6 +1,5 @@
 //! The live half of the directory, and `explain`.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::Core;
@@ -68,14 +67,19 @@ impl Live for Core {
         if !self.performs("look") {
             return Vec::new();
         }
-        let mut reachable: BTreeMap<_, _> =
-            self.providers.borrow().keys().map(|name| (name.clone(), true)).collect();
+        let status = |name: &String, reachable| ProviderStatus { name: name.clone(), reachable };
+        let mut all: Vec<_> =
+            self.providers.borrow().iter().map(|it| status(&it.name, true)).collect();
         for seat in self.seats.running_in(goal) {
             if !self.can_look(&seat) || seat.last_sight().is_some_and(|sight| sight.seen.is_err()) {
-                reachable.insert(seat.binding.provider.clone(), false);
+                let name = &seat.binding.provider;
+                match all.binary_search_by(|other| other.name.cmp(name)) {
+                    Ok(place) => all[place].reachable = false,
+                    Err(place) => all.insert(place, status(name, false)),
+                }
             }
         }
-        reachable.into_iter().map(|(name, reachable)| ProviderStatus { name, reachable }).collect()
+        all
     }
 
     fn row(&self, goal: &str, agent: &str) -> LiveRow {

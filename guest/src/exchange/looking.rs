@@ -16,7 +16,7 @@ const LISTING_REUSE_MS: u64 = 250;
 
 impl Core {
     pub fn can_look(&self, seat: &Seat) -> bool {
-        self.performs("look") && self.providers.borrow().contains_key(&seat.binding.provider)
+        self.performs("look") && self.provider(&seat.binding.provider).is_some()
     }
 
     /// Waits for a look that is asked for after this call. There is none if the agent is gone,

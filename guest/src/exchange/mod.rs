@@ -27,10 +27,10 @@ mod waits;
 mod write;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use futures_channel::oneshot;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::limits::Limits;
 use self::runtime::{Bells, Executor, Runtime};
@@ -64,26 +64,31 @@ struct Core {
     options: Options,
     registry: Rc<RefCell<Registry>>,
     profiles: Rc<RefCell<Profiles>>,
-    providers: RefCell<BTreeMap<String, Declaration>>,
+    /// Sorted by name.
+    providers: RefCell<Vec<Rc<Declaration>>>,
     limits: Cell<Limits>,
     runtime: Runtime,
     ledger: ledger::Ledger,
     seats: seat::Seats,
-    chains: RefCell<BTreeMap<Address, records::Chain>>,
+    chains: RefCell<FxHashMap<Address, records::Chain>>,
     buckets: RefCell<rate::Buckets>,
-    couriers: RefCell<BTreeSet<Address>>,
+    couriers: RefCell<FxHashSet<Address>>,
     swept_at: Cell<Option<u64>>,
     /// The unanswered calls. Taking a call's sender tells it that its caller has gone.
-    tickets: RefCell<BTreeMap<u64, Option<oneshot::Sender<()>>>>,
+    tickets: RefCell<FxHashMap<u64, Option<oneshot::Sender<()>>>>,
     /// Rung when an agent's messages, binding or hooks have changed.
-    news: Bells<Address>,
+    news: Bells,
     /// Rung when a look at an agent has come in.
-    looked: Bells<Address>,
+    looked: Bells,
 }
 
 impl Core {
     fn performs(&self, action: &str) -> bool {
         self.options.actions.iter().any(|performed| performed == action)
+    }
+
+    fn provider(&self, name: &str) -> Option<Rc<Declaration>> {
+        self.providers.borrow().iter().find(|provider| provider.name == name).cloned()
     }
 
     async fn serve(
@@ -175,7 +180,10 @@ impl Exchange {
             let reason = "a provider needs a name, and `max-lines` above 0 if it has sources";
             return Err(Problem::new("invalid_argument", reason));
         }
-        self.core.providers.borrow_mut().insert(provider.name.clone(), provider);
+        let mut providers = self.core.providers.borrow_mut();
+        providers.retain(|other| other.name != provider.name);
+        let place = providers.partition_point(|other| other.name < provider.name);
+        providers.insert(place, Rc::new(provider));
         Ok(())
     }
 
@@ -210,12 +218,7 @@ impl Exchange {
         self.handle(now, |_| Ok(()))
     }
 
-    pub fn complete(
-        &mut self,
-        now: Instant,
-        effect: u64,
-        outcome: Outcome,
-    ) -> Result<(), Problem> {
+    pub fn complete(&mut self, now: Instant, effect: u64, outcome: Outcome) -> Result<(), Problem> {
         self.handle(now, |core| core.runtime.complete(effect, outcome))
     }
 

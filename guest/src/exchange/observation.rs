@@ -125,8 +125,8 @@ impl Core {
 
     /// The most lines that the provider gives of a source, if it declares that source (V).
     fn offered_lines(&self, seat: &Seat, source: Source) -> Result<u32, Problem> {
-        let (providers, name) = (self.providers.borrow(), &seat.binding.provider);
-        let provider = providers.get(name).filter(|_| self.performs("read"));
+        let name = &seat.binding.provider;
+        let provider = self.provider(name).filter(|_| self.performs("read"));
         match provider {
             Some(provider) if provider.sources.contains(&source) => Ok(provider.max_lines),
             _ => {

@@ -1,13 +1,13 @@
 //! Rate buckets, one for each sender and target (G4).
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 
 use super::limits::Limits;
 use crate::wit::Address;
 
 /// For each target and sender, the time at which the bucket is full again.
 #[derive(Default)]
-pub struct Buckets(BTreeMap<Address, BTreeMap<Address, u64>>);
+pub struct Buckets(FxHashMap<Address, FxHashMap<Address, u64>>);
 
 impl Buckets {
     /// How long the sender must wait for a token. Zero means that it has one.

@@ -14,8 +14,9 @@ use futures_channel::oneshot::{self, Receiver, Sender};
 use futures_util::StreamExt;
 use futures_util::future::{Either, LocalBoxFuture, select};
 use futures_util::stream::FuturesUnordered;
+use rustc_hash::FxHashMap;
 
-use crate::wit::{Action, Answer, Effect, Instant, Outcome, Problem, Reply, Step};
+use crate::wit::{Action, Address, Answer, Effect, Instant, Outcome, Problem, Reply, Step};
 
 type Task = LocalBoxFuture<'static, ()>;
 
@@ -47,7 +48,7 @@ pub struct Runtime {
     last_timer: Cell<u64>,
     effects: RefCell<Vec<Effect>>,
     answers: RefCell<Vec<Answer>>,
-    owed: RefCell<BTreeMap<u64, Owed>>,
+    owed: RefCell<FxHashMap<u64, Owed>>,
     timers: RefCell<BTreeMap<(u64, u64), Sender<()>>>,
     spawned: RefCell<Vec<Task>>,
 }
@@ -222,28 +223,23 @@ impl Executor {
     }
 }
 
-/// Wakes the tasks that listen for one key.
-pub struct Bells<K>(RefCell<BTreeMap<K, Vec<Sender<()>>>>);
+/// Wakes the tasks that listen for one agent.
+#[derive(Default)]
+pub struct Bells(RefCell<FxHashMap<Address, Vec<Sender<()>>>>);
 
-impl<K> Default for Bells<K> {
-    fn default() -> Self {
-        Self(RefCell::default())
-    }
-}
-
-impl<K: Ord + Clone> Bells<K> {
+impl Bells {
     /// Ends at the next ring. It listens from this call on, not from its first poll.
-    pub fn listen(&self, key: &K) -> Receiver<()> {
+    pub fn listen(&self, agent: &Address) -> Receiver<()> {
         let (bell, rung) = oneshot::channel();
         let mut bells = self.0.borrow_mut();
-        let listeners = bells.entry(key.clone()).or_default();
+        let listeners = bells.entry(agent.clone()).or_default();
         listeners.retain(|listener| !listener.is_canceled());
         listeners.push(bell);
         rung
     }
 
-    pub fn ring(&self, key: &K) {
-        self.0.borrow_mut().remove(key);
+    pub fn ring(&self, agent: &Address) {
+        self.0.borrow_mut().remove(agent);
     }
 
     pub fn ring_all(&self) {

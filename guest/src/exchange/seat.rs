@@ -3,8 +3,9 @@
 //! Each binding has a seat of its own. Holding one pins the process (W1): a replacement gets another.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use crate::screen::{Profile, Reading};
 use crate::wit::{Address, Binding, Liveness, Process, View};
@@ -129,8 +130,8 @@ impl Seat {
 /// The latest seat of each agent that was ever bound.
 #[derive(Default)]
 pub struct Seats {
-    by_agent: RefCell<BTreeMap<Address, Rc<Seat>>>,
-    by_process: RefCell<BTreeMap<(u32, u64), Rc<Seat>>>,
+    by_agent: RefCell<FxHashMap<Address, Rc<Seat>>>,
+    by_process: RefCell<FxHashMap<(u32, u64), Rc<Seat>>>,
 }
 
 impl Seats {
@@ -139,10 +140,12 @@ impl Seats {
     }
 
     pub fn running_in(&self, goal: &str) -> Vec<Rc<Seat>> {
-        let first = Address { goal: goal.to_owned(), agent: String::new() };
         let seats = self.by_agent.borrow();
-        let of_goal = seats.range(first..).take_while(|(agent, _)| agent.goal == goal);
-        of_goal.map(|(_, seat)| seat).filter(|seat| !seat.ended.get()).cloned().collect()
+        seats
+            .values()
+            .filter(|seat| seat.agent().goal == goal && !seat.ended.get())
+            .cloned()
+            .collect()
     }
 
     pub fn of_process(&self, process: Process) -> Option<Rc<Seat>> {

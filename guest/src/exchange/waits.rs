@@ -55,7 +55,7 @@ impl Core {
         };
         let Some(seat) = self.seats.running(&waited.agent) else { return Ok(waited) };
         let provider = &seat.binding.provider;
-        let offered = self.providers.borrow().get(provider).is_some_and(|it| it.pinned_waits);
+        let offered = self.provider(provider).is_some_and(|it| it.pinned_waits);
         if !offered || !self.can_look(&seat) {
             let reason =
                 format!("the provider {provider} has no pinned waits; ask the agent to reply");

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::document::too_large;
 use super::names::is_reserved;
 use super::rollup::Rollup;
@@ -23,7 +25,7 @@ pub(crate) struct Goal {
     pub leases_known: bool,
     pub rollup: Rollup,
     /// By `goal/agent`.
-    grants: BTreeMap<String, Grant>,
+    grants: FxHashMap<String, Grant>,
 }
 
 /// Why an agent has scope over a goal, other than being registered on it (A1).
@@ -95,7 +97,7 @@ pub(super) struct Draft {
     pub rows: Vec<Row>,
     pub work_known: bool,
     pub leases_known: bool,
-    pub grants: BTreeMap<String, Grant>,
+    pub grants: FxHashMap<String, Grant>,
 }
 
 impl Draft {
@@ -125,7 +127,7 @@ impl Draft {
             rows.push(Row { work, needs_decision, observation_ref, delivery_ref, ..row });
         }
         rows.extend(members);
-        Ok(Self { rows, work_known: true, leases_known: false, grants: BTreeMap::new() })
+        Ok(Self { rows, work_known: true, leases_known: false, grants: FxHashMap::default() })
     }
 
     pub fn row(&mut self, agent: &str) -> Option<&mut Row> {

@@ -15,6 +15,8 @@ mod work;
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 pub use document::{MAX_DEPTH, MAX_LIST_ENTRIES, MAX_SNAPSHOT_BYTES};
 pub use goal::MAX_AGENTS;
 pub(crate) use goal::{Goal, Grant, Routes, Row};
@@ -29,7 +31,7 @@ use document::{Document, Format};
 pub struct Registry {
     goals: BTreeMap<String, Loaded>,
     /// Why a source's newest snapshot is not the one in use.
-    troubles: BTreeMap<String, Problem>,
+    troubles: FxHashMap<String, Problem>,
 }
 
 /// A goal, and where and when its snapshot was read.
@@ -103,7 +105,10 @@ impl Registry {
     /// A source that has never given a good snapshot, and why.
     pub(crate) fn failed_source(&self) -> Option<(&String, &Problem)> {
         let has_goal = |source: &String| self.goals.values().any(|goal| goal.source == *source);
-        self.troubles.iter().find(|(source, _)| !has_goal(source))
+        self.troubles
+            .iter()
+            .filter(|(source, _)| !has_goal(source))
+            .min_by_key(|(source, _)| *source)
     }
 
     fn read(&self, source: &str, bytes: &[u8], only: Option<&str>) -> Result<Vec<Goal>, Problem> {

@@ -1,9 +1,9 @@
 //! The reader of peerage's own registry file. People edit it, so a slip is an error, never a guess.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 
 use super::document::Document;
 use super::field::Object;
@@ -102,7 +102,7 @@ fn add_grants(
     list: Node,
     grant: Grant,
     own_goal: &str,
-    grants: &mut BTreeMap<String, Grant>,
+    grants: &mut FxHashMap<String, Grant>,
 ) -> Result<(), Problem> {
     list.each(&mut |entry| {
         let holder = if entry.is_object() {

@@ -13,7 +13,6 @@ mod reading;
 mod style;
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use profile::Profile;
@@ -35,7 +34,8 @@ const MAX_ADDED: usize = 256;
 #[derive(Default)]
 pub struct Profiles {
     built_in: [OnceCell<Option<Rc<Profile>>>; BUILT_IN.len()],
-    added: BTreeMap<String, Rc<Profile>>,
+    /// Sorted by kind.
+    added: Vec<Rc<Profile>>,
 }
 
 impl Profiles {
@@ -43,19 +43,20 @@ impl Profiles {
     pub fn add(&mut self, file: &[u8]) -> Result<String, Problem> {
         let profile = Profile::parse(file)?;
         let kind = profile.kind.clone();
-        if self.added.len() >= MAX_ADDED && !self.added.contains_key(&kind) {
+        self.added.retain(|other| other.kind != kind);
+        if self.added.len() >= MAX_ADDED {
             let reason = format!("There are {MAX_ADDED} profiles already. Remove one.");
             return Err(Problem::new("too_many_profiles", reason).with("limit", MAX_ADDED));
         }
-        self.added.insert(kind.clone(), Rc::new(profile));
+        self.added.insert(self.added.partition_point(|other| other.kind < kind), Rc::new(profile));
         Ok(kind)
     }
 
     /// The kinds that have a profile, sorted.
     pub fn kinds(&self) -> Vec<String> {
         let built_in = BUILT_IN.iter().map(|(kind, _)| (*kind).to_owned());
-        let mut kinds: Vec<_> = built_in.filter(|kind| !self.added.contains_key(kind)).collect();
-        for kind in self.added.keys() {
+        let mut kinds: Vec<_> = built_in.filter(|kind| self.added(kind).is_none()).collect();
+        for kind in self.added.iter().map(|profile| &profile.kind) {
             kinds.insert(kinds.partition_point(|other| other < kind), kind.clone());
         }
         kinds
@@ -63,7 +64,7 @@ impl Profiles {
 
     /// The profile of this kind.
     pub fn get(&self, kind: &str) -> Option<Rc<Profile>> {
-        self.added.get(kind).cloned().or_else(|| self.built_in(kind))
+        self.added(kind).cloned().or_else(|| self.built_in(kind))
     }
 
     /// The kind of agent that this command line starts, if a profile names it.
@@ -76,7 +77,7 @@ impl Profiles {
     pub fn is_shared_process(&self, command: &[String]) -> Option<String> {
         let program = command::program(command)?;
         // A user's profile cannot make a shared process trusted by leaving the entry out.
-        let replaced = self.added.keys().filter_map(|kind| self.built_in(kind));
+        let replaced = self.added.iter().filter_map(|profile| self.built_in(&profile.kind));
         let mut owners = self.all().chain(replaced).filter(|profile| profile.names(program));
         owners.find_map(|profile| profile.shared_remedy(command).map(str::to_owned))
     }
@@ -91,6 +92,10 @@ impl Profiles {
         Ok(profile.read(screen)?.into())
     }
 
+    fn added(&self, kind: &str) -> Option<&Rc<Profile>> {
+        self.added.iter().find(|profile| profile.kind == kind)
+    }
+
     fn built_in(&self, kind: &str) -> Option<Rc<Profile>> {
         let ((_, file), parsed) =
             BUILT_IN.iter().zip(&self.built_in).find(|((name, _), _)| *name == kind)?;
@@ -99,7 +104,7 @@ impl Profiles {
 
     /// Every profile in force, the user's first.
     fn all(&self) -> impl Iterator<Item = Rc<Profile>> {
-        let kept = BUILT_IN.iter().filter(|(kind, _)| !self.added.contains_key(*kind));
-        self.added.values().cloned().chain(kept.filter_map(|(kind, _)| self.built_in(kind)))
+        let kept = BUILT_IN.iter().filter(|(kind, _)| self.added(kind).is_none());
+        self.added.iter().cloned().chain(kept.filter_map(|(kind, _)| self.built_in(kind)))
     }
 }

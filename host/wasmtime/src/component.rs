@@ -16,7 +16,10 @@ use crate::watchdog::Watchdog;
 type Compiled = wasmtime::component::Component;
 
 /// The component that this library was released with.
-pub const WASM: &[u8] = include_bytes!("../peerage.wasm");
+pub static WASM: &[u8] = include_bytes!("../peerage.wasm");
+
+/// The SHA-256 of [`WASM`], in hexadecimal.
+pub const WASM_SHA256: &str = env!("PEERAGE_WASM_SHA256");
 
 /// A compiled component. It is cheap to clone, and makes any number of [`Peerage`](crate::Peerage)s.
 #[derive(Clone)]
@@ -46,7 +49,7 @@ impl Component {
         let file = cache.filter(|folder| is_private(folder)).map(|folder| {
             let mut build = DefaultHasher::new();
             engine.precompile_compatibility_hash().hash(&mut build);
-            folder.join(format!("{:x}-{:016x}.cwasm", Sha256::digest(wasm), build.finish()))
+            folder.join(format!("{}-{:016x}.cwasm", digest(wasm), build.finish()))
         });
         let compiled = match file.as_deref().and_then(|file| fetch(&engine, file)) {
             Some(compiled) => compiled,
@@ -58,6 +61,15 @@ impl Component {
         };
         let watchdog = Watchdog::start(engine).map_err(|cause| Error::Load(cause.to_string()))?;
         Ok(Self { compiled, watchdog: Arc::new(watchdog) })
+    }
+}
+
+/// Hashing would take longer than all the rest of a cached load, so the build does it for [`WASM`].
+fn digest(wasm: &[u8]) -> String {
+    if std::ptr::eq(wasm, WASM) {
+        WASM_SHA256.into()
+    } else {
+        format!("{:x}", Sha256::digest(wasm))
     }
 }
 

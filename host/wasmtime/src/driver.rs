@@ -58,6 +58,14 @@ impl Terminals for NoTerminals {
     }
 }
 
+impl Options {
+    /// A random seed, and every action of this release.
+    pub fn for_all_actions() -> Self {
+        let actions = ["commit", "fetch", "scan", "look", "read", "paste", "enter", "submit"];
+        Self { seed: RandomState::new().hash_one(()), actions: actions.map(String::from).into() }
+    }
+}
+
 /// Runs an exchange on a store and some terminals.
 ///
 /// Held messages go out only while it runs: inside [`Driver::call`], or when the host's own event
@@ -75,9 +83,7 @@ pub struct Driver<S, T> {
 impl<S: Store, T: Terminals> Driver<S, T> {
     /// Opens the exchange and reads the store.
     pub fn open(mut peerage: Peerage, store: S, terminals: T) -> Result<Self, Error> {
-        let actions = ["commit", "fetch", "scan", "look", "read", "paste", "enter", "submit"];
-        let seed = RandomState::new().hash_one(());
-        peerage.open(&Options { seed, actions: actions.map(String::from).into() })?;
+        peerage.open(&Options::for_all_actions())?;
         for provider in terminals.declarations() {
             peerage.declare(&provider)?;
         }

@@ -1,6 +1,6 @@
 //! What can go wrong between a host and the component.
 
-use crate::Problem;
+use crate::{Detail, Problem};
 
 /// A failed call into the component.
 #[derive(Debug, thiserror::Error)]
@@ -34,5 +34,31 @@ impl Error {
 impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {
         Self::Problem(problem)
+    }
+}
+
+impl Problem {
+    /// A host's own refusal, in the same form as the component's.
+    pub fn new(code: &str, reason: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), reason: reason.into(), details: Vec::new() }
+    }
+
+    /// Adds a fact that programs can read.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.details.push(Detail { name: name.to_owned(), value: value.to_string() });
+        self
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let code = match error {
+            Error::Problem(problem) => return problem,
+            Error::Load(_) => "component_not_loaded",
+            Error::Trap(_) => "component_stopped",
+            Error::NotOpen => "not_open",
+        };
+        Self::new(code, error.to_string())
     }
 }

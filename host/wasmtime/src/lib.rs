@@ -40,7 +40,7 @@ mod values;
 mod watchdog;
 
 pub use clock::Clock;
-pub use component::{Component, WASM};
+pub use component::{Component, WASM, WASM_SHA256};
 pub use driver::{Driver, NoTerminals, Terminals};
 pub use error::Error;
 pub use instance::{Budget, Peerage};

@@ -127,7 +127,7 @@ fn command(launch: &Launch) -> Option<Command> {
 }
 
 /// The absolute path of the program that a search path gives for a name.
-pub(crate) fn find_program(name: &OsStr, path: Option<&OsStr>) -> Option<PathBuf> {
+pub fn find_program(name: &OsStr, path: Option<&OsStr>) -> Option<PathBuf> {
     let mut candidates =
         env::split_paths(path.unwrap_or("/usr/bin:/bin".as_ref())).map(|folder| folder.join(name));
     std::path::absolute(
