@@ -3,6 +3,7 @@
 //! It does no I/O and has no clock. Hosts do not link this crate: they load `peerage.wasm`, whose
 //! interface is in `wit/`. Start with [`registry::Registry`] and [`exchange::Exchange`].
 
+mod calendar;
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only the component exports"))]
 mod exports;
 mod problem;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use jiff::Timestamp;
+use crate::calendar;
 
 pub struct Json(String);
 
@@ -77,7 +77,7 @@ impl Json {
 
     /// In UTC and whole seconds; null if it is beyond the calendar.
     pub fn time(&mut self, key: &'static str, ms: i64) {
-        let time = Timestamp::from_second(ms.div_euclid(1000)).ok().map(|time| time.to_string());
+        let time = calendar::spell(ms.div_euclid(1000));
         self.nullable(key, time.as_deref());
     }
 

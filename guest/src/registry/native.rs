@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::document::Document;
@@ -12,6 +11,7 @@ use super::names::{self, AGENT_RULE, GOAL_RULE};
 use super::node::Node;
 use super::text::shareable;
 use super::work::{Item, Lease, Standing, Time, UNRANKED, Work};
+use crate::calendar;
 use crate::wit::Problem;
 
 const VERSION: i64 = 1;
@@ -184,18 +184,10 @@ fn rank(node: Node) -> Result<Option<u8>, Problem> {
 
 fn time<'a>(node: Node<'_, 'a>) -> Result<Option<Time<'a>>, Problem> {
     let Some(written) = node.optional_text()? else { return Ok(None) };
-    let upper = written.to_ascii_uppercase().replace('/', "-");
-    let spelling = match upper.strip_suffix("UTC").or(upper.strip_suffix("GMT")) {
-        Some(local) => format!("{}Z", local.trim_end()),
-        None if upper.len() == "2026-03-10".len() => format!("{upper}T00:00Z"),
-        None => upper.replace(" +", "+").replace(" -", "-"),
-    };
-    let at: Timestamp = spelling.parse().map_err(|_| {
-        node.refuse(
-            "is not a clear time; write the year first and give a zone: 2026-03-10T12:00:00Z",
-        )
-    })?;
-    Ok(Some(Time { at, spelling: at.to_string().into() }))
+    let time = calendar::parse_typed(&written)
+        .and_then(|at| Some(Time { at, spelling: calendar::spell(at.unix_timestamp())?.into() }));
+    let advice = "is not a clear time; write the year first and give a zone: 2026-03-10T12:00:00Z";
+    time.map(Some).ok_or_else(|| node.refuse(advice))
 }
 
 fn read_lease(node: Node) -> Result<Option<Lease>, Problem> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
+use time::UtcDateTime;
 
 /// A claim that has not moved for longer than this is suspected to be stale.
 const STALE_AFTER_SECONDS: i64 = 36 * 60 * 60;
@@ -43,7 +43,7 @@ pub(super) enum Standing {
 }
 
 pub(super) struct Time<'a> {
-    pub at: Timestamp,
+    pub at: UtcDateTime,
     pub spelling: Cow<'a, str>,
 }
 
@@ -90,7 +90,7 @@ impl Work {
 
 impl Time<'_> {
     pub fn fresh_until(&self) -> i64 {
-        self.at.as_second() + STALE_AFTER_SECONDS
+        self.at.unix_timestamp() + STALE_AFTER_SECONDS
     }
 }
 

@@ -50,6 +50,9 @@ const KEYBOARD_TAKERS: &[&str] = &[
 
 const MAX_FAMILY: usize = 256;
 
+/// Opens a terminal only to ask about it.
+const PEEK: OFlag = OFlag::O_NOCTTY.union(OFlag::O_NONBLOCK).union(OFlag::O_CLOEXEC);
+
 /// Whatever keeps a paste from reaching this process as a paste.
 pub(crate) fn obstacles(agent: &Status) -> Vec<String> {
     let helpers = helpers_on_terminal(agent);
@@ -144,9 +147,12 @@ fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word).trim_start_matches('-')
 }
 
+pub(crate) fn columns(terminal: &Path) -> Option<u16> {
+    Some(crate::pty::measure(open(terminal, PEEK, Mode::empty()).ok()?)?.ws_col)
+}
+
 /// In canonical mode the kernel hands over each line by itself, and cuts long ones.
 fn reads_whole_lines(terminal: &Path) -> bool {
-    let flags = OFlag::O_RDONLY | OFlag::O_NOCTTY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
-    let modes = open(terminal, flags, Mode::empty()).and_then(tcgetattr);
+    let modes = open(terminal, PEEK, Mode::empty()).and_then(tcgetattr);
     modes.is_ok_and(|modes| modes.local_flags.contains(LocalFlags::ICANON))
 }

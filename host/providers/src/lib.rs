@@ -1,13 +1,16 @@
 //! The terminals that peerage can look at and write to.
 //!
 //! A provider reports facts and moves bytes. Whether a write is safe is the component's decision.
+#![allow(clippy::result_large_err, reason = "an outcome is passed on whole, and at once")]
 
 pub mod launch;
 pub mod process;
 
 mod foreground;
+mod herdr;
 mod locate;
 mod location;
+mod neovim;
 mod pty;
 mod socket;
 mod text;
@@ -42,7 +45,7 @@ pub trait Provider: Send + Sync {
 
 /// Every built-in provider. They keep no state: a binding holds all that is needed to find its agent.
 pub fn all() -> Vec<Arc<dyn Provider>> {
-    vec![Arc::new(pty::Pty), Arc::new(tmux::Tmux)]
+    vec![Arc::new(pty::Pty), Arc::new(tmux::Tmux), Arc::new(neovim::Neovim), Arc::new(herdr::Herdr)]
 }
 
 /// The two things that a provider can write.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::launch::Placement;
-use crate::tmux;
+use crate::{herdr, tmux};
 
 /// Finds the agent in the foreground of a terminal.
 ///
@@ -16,8 +16,9 @@ pub fn locate(location: &str, is_agent: &dyn Fn(&[String]) -> bool) -> Result<Pl
     };
     let found = match place.split_once(':') {
         Some(("tmux", target)) => tmux::locate(target, socket, is_agent),
-        Some(("pty", _)) => {
-            Err("only `peerage run` makes an embedded terminal; start the agent with it".to_owned())
+        Some(("herdr", target)) => herdr::locate(target, socket, is_agent),
+        Some(("pty" | "neovim", _)) => {
+            Err("a safe write there needs the terminal that `peerage run` makes; start the agent with it".to_owned())
         }
         _ => tmux::locate(place, socket, is_agent),
     };

@@ -135,7 +135,7 @@ impl<'a> Todo<'a> {
 
     fn time(&self) -> Option<Time<'a>> {
         let spelling = self.updated_at.or(self.latest_event_at).trimmed();
-        Some(Time { at: spelling.parse().ok()?, spelling })
+        Some(Time { at: crate::calendar::parse(&spelling)?, spelling })
     }
 
     fn observation_ref(&self, id: Option<&str>, evidence_refs: Field) -> Option<String> {

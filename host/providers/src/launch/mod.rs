@@ -10,12 +10,12 @@ use std::process::{Command, ExitStatus};
 use std::{env, io};
 
 use nix::unistd::{AccessFlags, access, ttyname};
-use peerage_host::Process;
+use peerage_host::{Address, Binding, Process};
 
 use self::child::HeldChild;
 use crate::process::{self, MARKER};
 use crate::pty::{self, Relay};
-use crate::tmux;
+use crate::{herdr, neovim, tmux};
 
 /// What to start.
 #[derive(Debug, Clone)]
@@ -27,8 +27,6 @@ pub struct Launch {
     /// A private folder with a short path. An embedded terminal puts its socket there, and answers
     /// only the process that listens on `daemon.sock` beside it.
     pub socket_folder: PathBuf,
-    /// The kind of agent, if it is known.
-    pub kind: Option<String>,
 }
 
 /// Where an agent is: a binding, but for the agent's name and kind.
@@ -63,6 +61,14 @@ pub(crate) struct Site {
     pub session_ref: String,
 }
 
+impl Placement {
+    /// The binding of this agent here.
+    pub fn binding(self, agent: Address, kind: Option<String>) -> Binding {
+        let Self { provider, location, session_ref, process, keeper, folder } = self;
+        Binding { agent, kind, provider, location, session_ref, process, keeper, folder }
+    }
+}
+
 impl Site {
     pub fn holding(self, process: Process, keeper: Option<Process>) -> Placement {
         let Self { provider, location, session_ref } = self;
@@ -85,11 +91,15 @@ pub fn run(
     let failed = |cause| LaunchError::Failed { program: program.clone(), cause };
 
     let terminal = ttyname(io::stdin()).ok();
-    let (site, relay) = match terminal.as_deref().and_then(tmux::enclosing) {
+    let pane =
+        terminal.as_deref().and_then(|it| tmux::enclosing(it).or_else(|| herdr::enclosing(it)));
+    let (site, relay) = match pane {
         Some(site) => (site, None),
         None => {
             let relay = Relay::open(&launch.socket_folder).map_err(failed)?;
-            (pty::site(relay.socket()).map_err(io::Error::other).map_err(failed)?, Some(relay))
+            let buffer = terminal.and_then(|it| neovim::enclosing(&it, relay.socket()));
+            let site = buffer.map_or_else(|| pty::site(relay.socket()), Ok);
+            (site.map_err(io::Error::other).map_err(failed)?, Some(relay))
         }
     };
     let child = HeldChild::fork(command, relay.as_ref()).map_err(failed)?;

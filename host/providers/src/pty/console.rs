@@ -46,15 +46,17 @@ pub(super) fn errors_are_redirected() -> bool {
     io::stdout().is_terminal() && !io::stderr().is_terminal()
 }
 
-#[expect(unsafe_code, reason = "a terminal's size is an ioctl")]
 pub(super) fn size() -> Winsize {
-    let measure = |descriptor| {
-        let mut size = DEFAULT_SIZE;
-        // SAFETY: TIOCGWINSZ fills one `winsize`.
-        let result = unsafe { libc::ioctl(descriptor, libc::TIOCGWINSZ, &raw mut size) };
-        (result == 0 && size.ws_row > 0 && size.ws_col > 0).then_some(size)
-    };
-    [libc::STDIN_FILENO, libc::STDOUT_FILENO].into_iter().find_map(measure).unwrap_or(DEFAULT_SIZE)
+    measure(io::stdin()).or_else(|| measure(io::stdout())).unwrap_or(DEFAULT_SIZE)
+}
+
+#[expect(unsafe_code, reason = "a terminal's size is an ioctl")]
+pub(crate) fn measure(terminal: impl AsFd) -> Option<Winsize> {
+    let mut size = DEFAULT_SIZE;
+    // SAFETY: TIOCGWINSZ fills one `winsize`.
+    let result =
+        unsafe { libc::ioctl(terminal.as_fd().as_raw_fd(), libc::TIOCGWINSZ, &raw mut size) };
+    (result == 0 && size.ws_row > 0 && size.ws_col > 0).then_some(size)
 }
 
 #[expect(unsafe_code, reason = "a terminal's size is an ioctl")]

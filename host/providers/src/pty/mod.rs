@@ -10,6 +10,7 @@ mod session;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub(crate) use console::measure;
 use nix::time::{ClockId, clock_gettime};
 use peerage_host::{Binding, Declaration, Outcome, ReadOrder, Screen, Source, View, WriteOrder};
 pub(crate) use relay::Relay;
@@ -52,6 +53,10 @@ fn system_uptime() -> Duration {
 pub(crate) fn site(socket: &Path) -> Result<Site, String> {
     let location = location::encode(&Place { socket: socket.to_owned() })?;
     Ok(Site { provider: NAME, location, session_ref: format!("{NAME}:{}", std::process::id()) })
+}
+
+pub(crate) fn look(binding: &Binding) -> Outcome {
+    call(binding, &Request::Look)
 }
 
 fn call(binding: &Binding, request: &Request) -> Outcome {
@@ -152,7 +157,7 @@ impl Provider for Pty {
     }
 
     fn look(&self, bindings: &[Binding]) -> Vec<Outcome> {
-        bindings.iter().map(|binding| call(binding, &Request::Look)).collect()
+        bindings.iter().map(look).collect()
     }
 
     fn read(&self, order: &ReadOrder) -> Outcome {

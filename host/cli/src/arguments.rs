@@ -1,0 +1,485 @@
+//! The command line. Help, the manual and completions all come from here.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap_complete::ArgValueCandidates;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::agents::Kind;
+use crate::commands::{agent_names, goal_names};
+
+/// Lets coding agents in terminals find, read and safely message one another.
+#[derive(Debug, Parser)]
+#[command(
+    name = "peerage",
+    version,
+    after_help = "Examples:
+  peerage run --register api -- codex     start an agent under a name
+  peerage ls                              who is there, and what each is doing
+  peerage send api 'Run the tests.'       delivered once that is safe
+  peerage demo                            all of it, with scripted agents
+
+Exit status: 0 accepted or answered, 1 refused or failed, 2 wrong usage, 3 outcome unknown."
+)]
+pub struct Arguments {
+    /// With json, one document on standard output, for refusals too
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// The goal, where your binding, the folder or there being only one does not settle it
+    #[arg(long, global = true, value_name = "GOAL", add = ArgValueCandidates::new(goal_names))]
+    pub goal_id: Option<String>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Make a goal, with a registry of its own or one that it follows
+    #[command(after_help = "Examples:
+  peerage init --goal-id shop api docs
+  peerage init --goal-id shop --registry team.json
+  peerage init --goal-id shop --loopx")]
+    Init(Init),
+    /// Add an agent to a goal, or change what it is for and may reach
+    #[command(after_help = "Examples:
+  peerage register docs --about 'Keeps the manual true'
+  peerage register lead --steward-of billing")]
+    Register(Register),
+    /// Take an agent off a goal
+    #[command(after_help = "Examples:
+  peerage unregister docs
+  peerage unregister lead --from-goal billing")]
+    Unregister {
+        #[command(flatten)]
+        agent: Agent,
+        /// Only end its stewardship of, or delegation to, this other goal
+        #[arg(long, value_name = "GOAL")]
+        from_goal: Option<String>,
+    },
+    /// Start an agent in this terminal, under a registered name
+    #[command(after_help = "Examples:
+  peerage run api -- codex
+  peerage run --register docs -- claude --continue")]
+    Run(Run),
+    /// Give a name to an agent that is running already
+    #[command(after_help = "Examples:
+  peerage bind api %3
+  peerage bind api work:1.0@/tmp/tmux-1000/other
+  peerage bind api herdr:w1:p2")]
+    Bind {
+        #[command(flatten)]
+        agent: Agent,
+        /// [PROVIDER:]TARGET[@/SOCKET]; the provider is tmux unless another is named
+        location: String,
+        /// The profile to read its screen with; guessed from its command
+        #[arg(long)]
+        kind: Option<String>,
+    },
+    /// List a goal's agents, what each is doing, and what waits for it
+    #[command(
+        visible_alias = "ls",
+        after_help = "Examples:
+  peerage ls
+  peerage directory --agent-id api --format json
+  peerage directory --registry status.json --now 2026-03-10T12:00:00Z"
+    )]
+    Directory(Directory),
+    /// Show one agent's state and, on request, text from its terminal
+    #[command(after_help = "Examples:
+  peerage observe api
+  peerage observe api --source recent --lines 100")]
+    Observe {
+        #[command(flatten)]
+        agent: Agent,
+        /// Where the text comes from [default with --lines: visible]
+        #[arg(long, value_enum)]
+        source: Option<Source>,
+        /// The most lines of text [default with --source: 40]
+        #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+        lines: Option<u32>,
+        #[command(flatten)]
+        acting: Acting,
+    },
+    /// Send a message, which is stored at once and written when that is safe
+    #[command(after_help = "Examples:
+  peerage send api 'The schema has changed.'
+  git diff | peerage send reviewer - --key review-1 --wait")]
+    Send {
+        #[command(flatten)]
+        agent: Agent,
+        #[command(flatten)]
+        letter: Letter,
+        /// Enter a running turn, and do not wait for its end
+        #[arg(long, conflicts_with = "follow_up")]
+        steer: bool,
+        /// At a dialog, wait behind it and do not be refused
+        #[arg(long)]
+        follow_up: bool,
+    },
+    /// Answer a message that you were sent
+    #[command(after_help = "Example:\n  peerage reply msg_1f0c5a9e42d7 'Done: 14 tests pass.'")]
+    Reply {
+        id: String,
+        #[command(flatten)]
+        letter: Letter,
+    },
+    /// Show what is known of a message
+    #[command(after_help = "Example:\n  peerage receipt msg_1f0c5a9e42d7 --wait --timeout 2m")]
+    Receipt {
+        id: String,
+        #[command(flatten)]
+        patience: Patience,
+        #[command(flatten)]
+        acting: Acting,
+    },
+    /// List past messages, oldest first
+    #[command(after_help = "Example:\n  peerage log api --limit 10")]
+    Log {
+        /// Only messages from or to this agent
+        #[arg(add = ArgValueCandidates::new(agent_names))]
+        agent: Option<String>,
+        /// Only messages older than this one
+        #[arg(long, value_name = "ID")]
+        before: Option<String>,
+        /// The newest this many, up to 1000 [default: 50]
+        #[arg(long)]
+        limit: Option<u32>,
+        #[command(flatten)]
+        acting: Acting,
+    },
+    /// Show waiting messages. An agent's call marks its own read; the operator's only looks
+    #[command(after_help = "Examples:\n  peerage inbox\n  peerage inbox docs")]
+    Inbox {
+        #[arg(add = ArgValueCandidates::new(agent_names))]
+        agent: Option<String>,
+        /// Mark the operator's own messages read
+        #[arg(long)]
+        mark_read: bool,
+        #[command(flatten)]
+        acting: Acting,
+    },
+    /// Wait until the agent that is running now changes to a state
+    #[command(after_help = "Example:\n  peerage wait api --until idle --timeout 10m")]
+    Wait {
+        #[command(flatten)]
+        agent: Agent,
+        /// One or more states [default: idle,blocked]
+        #[arg(long, value_enum, value_name = "STATE", value_delimiter = ',', ignore_case = true)]
+        until: Vec<Until>,
+        /// Such as 30, 500ms or 10m
+        #[arg(long, value_name = "TIME", value_parser = duration, default_value = "10m")]
+        timeout: Duration,
+        #[command(flatten)]
+        acting: Acting,
+    },
+    /// See, pause, resume or clear deliveries
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  peerage messages pause\n  peerage messages clear api"
+    )]
+    Messages(Messages),
+    /// Say which cue gave an agent's state, and why its messages wait
+    #[command(
+        after_help = "Examples:\n  peerage explain api\n  peerage explain api --capture > idle.json"
+    )]
+    Explain {
+        #[command(flatten)]
+        agent: Agent,
+        /// Print its screen in the form that `classify` reads
+        #[arg(long)]
+        capture: bool,
+    },
+    /// Say what a profile makes of a captured screen
+    #[command(after_help = "Examples:
+  peerage classify idle.json --kind codex
+  peerage classify idle.json --profile aider.toml")]
+    Classify {
+        /// A capture, or - for standard input
+        file: PathBuf,
+        #[arg(long, required_unless_present = "profile")]
+        kind: Option<String>,
+        /// A profile to try, before it is installed
+        #[arg(long, value_name = "FILE")]
+        profile: Option<PathBuf>,
+    },
+    /// Serve peerage's tools to an agent, over MCP on standard input and output
+    Mcp {
+        /// Refuse a caller that is not a bound agent, which would otherwise be the operator
+        #[arg(long)]
+        agents_only: bool,
+    },
+    /// Install the MCP server, hooks and skill in an agent's own settings
+    #[command(
+        after_help = "Examples:\n  peerage setup codex --dry-run\n  peerage setup codex --remove"
+    )]
+    Setup {
+        #[arg(value_enum, ignore_case = true)]
+        kind: Kind,
+        /// Take them out again
+        #[arg(long)]
+        remove: bool,
+        /// Show the change, and make none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Watch a goal live
+    #[command(
+        after_help = "Example:\n  peerage watch --notify 'notify-send peerage \"$PEERAGE_NOTICE\"'"
+    )]
+    Watch {
+        /// A shell command to run when an agent needs you; see docs/settings.md
+        #[arg(long, value_name = "COMMAND")]
+        notify: Option<String>,
+        /// No dashboard: print a line for each notice
+        #[arg(long)]
+        notices: bool,
+    },
+    /// Print one line for a status bar. It starts no daemon
+    #[command(after_help = "Example, in tmux.conf:\n  set -g status-right '#(peerage summary)'")]
+    Summary,
+    /// Ask after the daemon, or stop it. It starts by itself
+    #[command(subcommand)]
+    Daemon(Daemon),
+    /// Check the daemon, the store, providers, agents and hooks
+    Doctor,
+    /// Show what peerage does, with scripted agents in a scratch home
+    Demo,
+    /// Check a component, a host or a provider against the contract
+    #[command(after_help = "Examples:
+  peerage conform --component other.wasm
+  peerage conform --host 'node my-host.js' --random 1000
+  peerage conform --provider 'python3 my-provider.py'
+  peerage conform --terminal 'tmux -L scratch new-session -d'")]
+    Conform(Conform),
+    /// Print the script that completes commands and agents' names
+    #[command(after_help = "Example, in .bashrc:\n  source <(peerage completions bash)")]
+    Completions {
+        #[arg(value_parser = ["bash", "zsh", "fish", "elvish"])]
+        shell: String,
+    },
+    /// Print the manual page
+    #[command(after_help = "Example:\n  peerage man | man -l -")]
+    Man,
+    /// Report an agent's lifecycle event, or with `channel` carry its input
+    #[command(hide = true)]
+    Hook { event: String },
+    /// The program that `conform` looks at and writes to
+    #[command(hide = true)]
+    Probe {
+        folder: PathBuf,
+        #[arg(long)]
+        place: bool,
+    },
+    /// The demo's agent
+    #[command(hide = true)]
+    ScriptedAgent,
+}
+
+#[derive(Debug, Args)]
+pub struct Agent {
+    /// A registered name, or GOAL/NAME
+    #[arg(value_name = "AGENT", add = ArgValueCandidates::new(agent_names))]
+    pub name: String,
+}
+
+#[derive(Debug, Args)]
+pub struct Acting {
+    /// Be judged as this agent; only for the operator
+    #[arg(long, visible_alias = "from", value_name = "AGENT", add = ArgValueCandidates::new(agent_names))]
+    pub agent_id: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Init {
+    #[arg(value_name = "AGENT", conflicts_with_all = ["loopx", "registry"])]
+    pub agents: Vec<String>,
+    /// Follow LoopX's status, as run in this folder
+    #[arg(long, conflicts_with = "registry")]
+    pub loopx: bool,
+    /// Follow this file: a peerage registry, or LoopX's status JSON
+    #[arg(long, value_name = "FILE")]
+    pub registry: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Register {
+    #[command(flatten)]
+    pub agent: Agent,
+    /// What it is for, as its peers will read it
+    #[arg(long, value_name = "TEXT")]
+    pub about: Option<String>,
+    /// Make it a steward of this other goal
+    #[arg(long, value_name = "GOAL", add = ArgValueCandidates::new(goal_names))]
+    pub steward_of: Vec<String>,
+    /// Delegate this other goal to it
+    #[arg(long, value_name = "GOAL", add = ArgValueCandidates::new(goal_names))]
+    pub delegate: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub agent: Agent,
+    /// codex, claude, gemini, opencode, pi or a profile of your own; guessed from the command
+    #[arg(long)]
+    pub kind: Option<String>,
+    /// First register the name, and make a goal for this folder if there is none
+    #[arg(long)]
+    pub register: bool,
+    /// Run the command as it is, without handing the agent peerage's tools and hooks
+    #[arg(long)]
+    pub bare: bool,
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct Directory {
+    #[command(flatten)]
+    pub acting: Acting,
+    /// Go on after the page that gave this cursor
+    #[arg(long)]
+    pub cursor: Option<String>,
+    /// The most rows on a page, up to 1000 [default: 24]
+    #[arg(long)]
+    pub limit: Option<u32>,
+    /// List this snapshot, or - for standard input, with no daemon and no state
+    #[arg(long, value_name = "FILE")]
+    pub registry: Option<PathBuf>,
+    /// A presence report to go with the snapshot
+    #[arg(long, value_name = "FILE", requires = "registry")]
+    pub presence: Option<PathBuf>,
+    /// The time to list it at, such as 2026-03-10T12:00:00Z
+    #[arg(long, value_name = "TIME", requires = "registry")]
+    pub now: Option<Timestamp>,
+}
+
+#[derive(Debug, Args)]
+pub struct Letter {
+    /// The message, or - for standard input
+    #[arg(allow_hyphen_values = true, value_parser = first_word)]
+    pub text: String,
+    #[arg(hide = true)]
+    pub more: Vec<String>,
+    /// A repeat with this key returns the first receipt, and sends nothing
+    #[arg(long)]
+    pub key: Option<String>,
+    /// Send it even if the same text has just gone to the same agent
+    #[arg(long)]
+    pub again: bool,
+    #[command(flatten)]
+    pub patience: Patience,
+    #[command(flatten)]
+    pub acting: Acting,
+}
+
+#[derive(Debug, Args)]
+pub struct Patience {
+    /// Stay for the outcome
+    #[arg(long)]
+    pub wait: bool,
+    /// Stay for the outcome this long, such as 30, 500ms or 10m [default with --wait: 10m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Messages {
+    /// What waits and why, what is unconfirmed, and the limits
+    Status,
+    /// Take no new messages and write none; the queue is kept
+    Pause,
+    /// Undo a pause
+    Resume,
+    /// Drop what waits for one agent, and dismiss its unconfirmed messages
+    Clear(Agent),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Daemon {
+    /// Give its pid, and start nothing
+    Status,
+    /// End it, and return once it has gone. Nothing is lost
+    Stop,
+    /// Run it in the foreground
+    Serve {
+        #[arg(long, hide = true)]
+        cache: Option<PathBuf>,
+        #[arg(long, hide = true)]
+        detach: bool,
+        #[arg(long, hide = true)]
+        report: bool,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Conform {
+    /// Check this build of the component [default: the built-in one]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["host", "provider"])]
+    pub component: Option<PathBuf>,
+    /// Check the host that this shell command starts, which speaks the line protocol
+    #[arg(long, value_name = "COMMAND", conflicts_with = "provider")]
+    pub host: Option<String>,
+    /// Also compare this many random scripts with the built-in component, byte for byte
+    #[arg(long, value_name = "COUNT", default_value_t = 0)]
+    pub random: u64,
+    /// Take the vectors from this folder [default: the built-in ones]
+    #[arg(long, value_name = "FOLDER")]
+    pub vectors: Option<PathBuf>,
+    /// Check the provider that this shell command starts, which speaks the provider protocol
+    #[arg(long, value_name = "COMMAND")]
+    pub provider: Option<String>,
+    /// Check the built-in provider of the terminal that this shell command runs its arguments in
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["component", "host", "provider"])]
+    pub terminal: Option<String>,
+    /// Be a host: speak the line protocol on standard input and output
+    #[arg(long, conflicts_with_all = ["host", "provider"])]
+    pub serve: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Source {
+    Visible,
+    Recent,
+    #[value(alias = "recent_unwrapped")]
+    RecentUnwrapped,
+    Detection,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Until {
+    Idle,
+    Working,
+    Blocked,
+    Done,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => text.trim().parse::<SignedDuration>().ok().and_then(|it| it.try_into().ok()),
+    };
+    parsed.ok_or_else(|| "write seconds, or a time such as 500ms, 10m or 2h".to_owned())
+}
+
+/// A message may start with a dash, as a list does, but a mistyped flag must not be sent as one.
+fn first_word(text: &str) -> Result<String, String> {
+    let name = text.trim_start_matches('-');
+    let is_flag = name != text
+        && name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !name.contains(char::is_whitespace);
+    if is_flag && !std::env::args_os().any(|word| word == "--") {
+        return Err("there is no such option; to send it as text, put -- before it".to_owned());
+    }
+    Ok(text.to_owned())
+}

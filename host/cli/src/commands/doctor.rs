@@ -1,0 +1,215 @@
+//! `doctor`: each finding, with its remedy.
+
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use peerage_host::{Page, Problem, Request};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::agents::{self, Kind};
+use crate::client::Client;
+use crate::report::{Exit, Report};
+use crate::show::listing::{Listing, Row};
+use crate::show::{BAD, FAINT, GOOD, WARN, counted, paint, safe};
+use crate::{call, on_path};
+
+const VERSION_PATIENCE: Duration = Duration::from_secs(20);
+const OLDEST_TMUX: (u32, u32) = (3, 3);
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Ok,
+    Note,
+    Fault,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    level: Level,
+    detail: String,
+    remedy: Option<String>,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn ok(&mut self, check: &'static str, detail: impl Into<String>) {
+        self.0.push(Finding { check, level: Level::Ok, detail: detail.into(), remedy: None });
+    }
+
+    fn add(
+        &mut self,
+        check: &'static str,
+        level: Level,
+        detail: impl Into<String>,
+        remedy: impl Into<String>,
+    ) {
+        self.0.push(Finding { check, level, detail: detail.into(), remedy: Some(remedy.into()) });
+    }
+
+    /// A problem's reason is its cause, a semicolon and the next step.
+    fn fault(&mut self, check: &'static str, problem: &Problem) {
+        let (cause, remedy) =
+            problem.reason.rsplit_once("; ").unwrap_or((&problem.reason, "correct it"));
+        self.add(check, Level::Fault, cause, remedy);
+    }
+}
+
+pub fn examine(client: &Client) -> Report {
+    let mut findings = Findings::default();
+    if let Err(problem) = examine_daemon(client, &mut findings) {
+        let check = if problem.code.starts_with("store_") { "store" } else { "daemon" };
+        findings.fault(check, &problem);
+    }
+    examine_programs(&mut findings);
+
+    let mut text = String::new();
+    for Finding { check, level, detail, remedy } in &findings.0 {
+        let mark = match level {
+            Level::Ok => paint(GOOD, "ok   "),
+            Level::Note => paint(WARN, "note "),
+            Level::Fault => paint(BAD, "fault"),
+        };
+        text += &format!("{mark} {check:9} {}\n", safe(detail));
+        text.extend(
+            remedy
+                .iter()
+                .map(|it| format!("{:16}{}\n", "", paint(FAINT, format_args!("→ {}", safe(it))))),
+        );
+    }
+    let report = Report::new(json!({"findings": findings.0}), text);
+    match findings.0.iter().filter(|finding| finding.level == Level::Fault).count() {
+        0 => report,
+        faults => report.ending(
+            Exit::Failed,
+            "faults_found",
+            &format!("{}; see `findings`", counted(faults, "fault")),
+        ),
+    }
+}
+
+fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Problem> {
+    let greeting = client.connect()?.greeting;
+    findings.ok("daemon", format!("pid {}, peerage {}", greeting.pid, greeting.release));
+    // A copy keeps its warnings to itself, and the findings say the same.
+    let client = &client.clone();
+    let standing = client.as_operator()?;
+    match crate::daemon::check_store(&client.home) {
+        Ok(()) => findings.ok("store", format!("{} is sound", client.home.store().display())),
+        Err(problem) => findings.fault("store", &problem),
+    }
+    standing.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
+    let status = call!(client, Request::Status => Status)?;
+    if status.paused {
+        findings.add("messages", Level::Note, "messaging is paused", "peerage messages resume");
+    }
+    if !status.unconfirmed.is_empty() {
+        let detail =
+            format!("{} may not have arrived", counted(status.unconfirmed.len(), "message"));
+        findings.add(
+            "messages",
+            Level::Note,
+            detail,
+            "see `peerage messages status`, and look at their agents",
+        );
+    }
+    if standing.goals.is_empty() {
+        findings.add(
+            "agents",
+            Level::Note,
+            "there is no goal yet",
+            "peerage run --register NAME -- COMMAND",
+        );
+    }
+    for goal in standing.goals {
+        let mut client = client.clone();
+        client.viewpoint.goal = Some(goal.clone());
+        let page = Page { cursor: None, size: Some(1000) };
+        let listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
+        listing.rows.iter().for_each(|row| examine_agent(&goal, row, findings));
+    }
+    Ok(())
+}
+
+fn examine_agent(goal: &str, row: &Row, findings: &mut Findings) {
+    let Some(presence) = &row.presence else { return };
+    let (name, provider) = (format!("{goal}/{}", row.agent_id), &presence.provider);
+    let has = |limit: &str| row.observation_limits.iter().any(|code| code == limit);
+    if row.state() == "unreachable" {
+        let detail = format!("{provider} does not answer for {name}");
+        findings.add(
+            "providers",
+            Level::Fault,
+            detail,
+            format!("`peerage explain {name}` gives the cause"),
+        );
+    } else if has("no_profile") {
+        let detail = format!("no profile describes {name}, so it must read its inbox");
+        findings.add(
+            "agents",
+            Level::Note,
+            detail,
+            "start it with --kind, or write a profile (docs/profiles.md)",
+        );
+    } else if has("screen_not_recognised") && presence.basis == "screen" {
+        let kind = row.kind.as_deref().unwrap_or_default();
+        let version = Kind::named(kind).and_then(|_| version_of(kind, "--version"));
+        let version =
+            version.map_or(String::new(), |it| format!("; the {kind} on the PATH is {it}"));
+        let detail = format!("the screen of {name} is not recognised as {kind}'s{version}");
+        let remedy = format!(
+            "if it is at its prompt, mend the profile from `peerage explain {name} --capture` (docs/profiles.md)"
+        );
+        findings.add("agents", Level::Fault, detail, remedy);
+    } else {
+        findings.ok("agents", format!("{name} is {} in {provider}", row.state()));
+    }
+}
+
+fn examine_programs(findings: &mut Findings) {
+    findings.ok("providers", "pty is built in");
+    if let Some(version) = version_of("tmux", "-V") {
+        let mut numbers = version.split(|glyph: char| !glyph.is_ascii_digit()).flat_map(str::parse);
+        match numbers.next().zip(numbers.next()) {
+            Some(found) if found < OLDEST_TMUX => {
+                findings.add("providers", Level::Fault, version, "upgrade to tmux 3.3 or later")
+            }
+            _ => findings.ok("providers", version),
+        }
+    }
+    for kind in Kind::value_variants() {
+        let (name, setup) = (kind.name(), format!("peerage setup {}", kind.name()));
+        match (agents::is_set_up(*kind), kind) {
+            (Ok(Some(true)), _) => findings.ok("hooks", format!("{name} is set up")),
+            (Ok(Some(false)), _) => {
+                findings.add("hooks", Level::Note, format!("{name}'s set-up is out of date"), setup)
+            }
+            _ if on_path(&name).is_none() => {}
+            (Err(problem), _) => findings.fault("hooks", &problem),
+            (_, Kind::Gemini) => {
+                findings.add("hooks", Level::Note, "gemini has neither tools nor hooks", setup)
+            }
+            (_, Kind::Codex) => findings.add(
+                "hooks",
+                Level::Note,
+                "codex gets tools from `peerage run`, and no hooks",
+                setup,
+            ),
+            _ => findings.ok("hooks", format!("{name} gets tools and hooks from `peerage run`")),
+        }
+    }
+}
+
+fn version_of(program: &str, flag: &'static str) -> Option<String> {
+    let mut command = Command::new(on_path(program)?);
+    let (done, output) = mpsc::channel();
+    std::thread::spawn(move || done.send(command.arg(flag).stdin(Stdio::null()).output()));
+    let output = output.recv_timeout(VERSION_PATIENCE).ok()?.ok()?;
+    String::from_utf8_lossy(&output.stdout).lines().next().map(str::to_owned)
+}

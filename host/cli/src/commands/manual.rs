@@ -1,0 +1,84 @@
+//! Completions and the manual page.
+
+use std::io;
+
+use clap::CommandFactory;
+use clap_complete::CompletionCandidate;
+use clap_complete::env::Shells;
+use clap_mangen::Man;
+use peerage_host::{Page, Problem, Request};
+use serde_json::json;
+
+use crate::arguments::Arguments;
+use crate::call;
+use crate::client::Client;
+use crate::home::Home;
+use crate::report::Report;
+use crate::show::listing::Listing;
+use crate::show::safe;
+
+/// Set by the shell's script when it wants candidates.
+pub const COMPLETE_VARIABLE: &str = "PEERAGE_COMPLETE";
+
+/// A key press must not make a home.
+fn client() -> Option<Client> {
+    Some(Client::new(Home::find().ok().filter(|home| home.path().exists())?, None))
+}
+
+pub fn agent_names() -> Vec<CompletionCandidate> {
+    let listing = client().and_then(|client| {
+        let page = Page { cursor: None, size: Some(1000) };
+        Listing::parse(&call!(client, Request::Directory { page } => Packet).ok()?).ok()
+    });
+    let rows = listing.into_iter().flat_map(|listing| listing.rows).filter(|row| row.registered);
+    rows.map(|row| CompletionCandidate::new(&row.agent_id).help(Some(safe(row.state()).into())))
+        .collect()
+}
+
+pub fn goal_names() -> Vec<CompletionCandidate> {
+    let standing = client().and_then(|client| client.standing().ok());
+    standing.into_iter().flat_map(|standing| standing.goals).map(CompletionCandidate::new).collect()
+}
+
+fn rendered(
+    key: &str,
+    write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+) -> Result<Report, Problem> {
+    let mut bytes = Vec::new();
+    write(&mut bytes).map_err(|error| Problem::new("output_failed", error.to_string()))?;
+    let text = String::from_utf8_lossy(&bytes);
+    Ok(Report::new(json!({key: text}), text))
+}
+
+pub fn completions(shell: &str) -> Result<Report, Problem> {
+    rendered("script", |script| match Shells::builtins().completer(shell) {
+        Some(shell) => {
+            shell.write_registration(COMPLETE_VARIABLE, "peerage", "peerage", "peerage", script)
+        }
+        None => Err(io::Error::other("that shell is not known")),
+    })
+}
+
+/// One page for the command and all its subcommands.
+pub fn page() -> Result<Report, Problem> {
+    let command = Arguments::command().disable_help_subcommand(true);
+    rendered("page", |page| {
+        let whole = Man::new(command.clone());
+        whole.render_title(page)?;
+        whole.render_name_section(page)?;
+        whole.render_synopsis_section(page)?;
+        whole.render_options_section(page)?;
+        page.extend(b".SH COMMANDS\n");
+        let mut roff = clap_mangen::roff::Roff::new();
+        for part in command.get_subcommands().filter(|part| !part.is_hide_set()) {
+            let name = format!("peerage {}", part.get_name());
+            let mut part =
+                part.clone().bin_name(&name).disable_help_flag(true).disable_help_subcommand(true);
+            roff.control("SS", [name.as_str()]).control("nf", []);
+            roff.text([part.render_help().to_string().into()]).control("fi", []);
+        }
+        roff.control("SH", ["EXAMPLES AND EXIT STATUS"]).control("nf", []);
+        roff.text([command.get_after_help().map(ToString::to_string).unwrap_or_default().into()]);
+        roff.control("fi", []).to_writer(page)
+    })
+}

@@ -1,0 +1,249 @@
+//! `init`, `register` and `unregister`. They write files, which the daemon then reads.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use peerage_host::{Address, Peerage, Problem, Request};
+use serde_json::json;
+
+use crate::arguments::{Init, Register};
+use crate::client::Client;
+use crate::files;
+use crate::goals::edit::{self, RegistryFile};
+use crate::goals::{self, Origin, loopx};
+use crate::report::Report;
+use crate::show::{counted, safe};
+use crate::wire::Standing;
+
+/// The operator's sole right to edit, and an instance to check each edit with.
+struct Editor<'a> {
+    client: &'a Client,
+    standing: Standing,
+    peerage: Peerage,
+    _lock: File,
+}
+
+/// The client and the bare name that `agent` or `goal/agent` come to.
+pub fn addressed<'a>(client: &Client, name: &'a str) -> (Client, &'a str) {
+    let mut client = client.clone();
+    let Some((goal, agent)) = name.split_once('/') else { return (client, name) };
+    client.viewpoint.goal = Some(goal.to_owned());
+    (client, agent)
+}
+
+impl<'a> Editor<'a> {
+    fn new(client: &'a Client) -> Result<Self, Problem> {
+        client.as_operator()?;
+        let lock = client.home.lock_for_editing()?;
+        Ok(Self { client, standing: client.standing()?, peerage: super::local()?, _lock: lock })
+    }
+
+    fn folder(&self) -> Result<PathBuf, Problem> {
+        let reason = "the current folder is gone, or its name is not UTF-8; change to another";
+        self.client.viewpoint.folder.clone().ok_or_else(|| Problem::new("no_folder", reason))
+    }
+
+    /// A goal id after the current folder, which no goal has yet.
+    fn new_goal_id(&self) -> Result<String, Problem> {
+        let name = self.folder()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let words =
+            name.split(|glyph: char| !glyph.is_alphanumeric()).filter(|word| !word.is_empty());
+        let stem: String = words.collect::<Vec<_>>().join("-").chars().take(30).collect();
+        let stem = if stem.is_empty() { "goal".to_owned() } else { stem };
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        let mut ids = std::iter::once(stem.clone()).chain(numbered);
+        Ok(ids.find(|id| !self.standing.goals.contains(id)).unwrap_or_default())
+    }
+
+    fn own_file(&mut self, goal: &str) -> Result<Option<RegistryFile>, Problem> {
+        if let Some(followed) = Origin::of(&self.client.home, goal)?.and_then(|it| it.followed()) {
+            let reason = format!(
+                "the goal {goal} follows {followed}, which peerage never changes; edit it there"
+            );
+            return Err(Problem::new("registry_not_ours", reason));
+        }
+        RegistryFile::open(&self.client.home, &mut self.peerage, goal)
+    }
+
+    fn existing_file(&mut self, goal: &str) -> Result<RegistryFile, Problem> {
+        let goal = edit::goal_id(&mut self.peerage, goal)?;
+        self.own_file(&goal)?.ok_or_else(|| {
+            let reason =
+                format!("there is no goal `{goal}`; make it with `peerage init --goal-id {goal}`");
+            Problem::new("goal_not_registered", reason)
+        })
+    }
+
+    /// Makes the goal if it is not there, and adds the agents that are not.
+    fn establish(&mut self, goal: &str, agents: &[String]) -> Result<(PathBuf, usize), Problem> {
+        let home = &self.client.home;
+        let file = self.own_file(goal)?.map_or_else(|| RegistryFile::new(home, goal), Ok)?;
+        let added = file.register(agents);
+        file.save(&mut self.peerage)?;
+        if Origin::of(home, goal)?.is_none() {
+            Origin::new(goal, self.folder()?).write(home)?;
+        }
+        Ok((file.path, added))
+    }
+
+    /// Checks an outside registry, and returns the goal that will follow it.
+    fn follow(&mut self, goal: Option<&str>, registry: Option<&Path>) -> Result<Origin, Problem> {
+        let mut origin = Origin::new(goal.unwrap_or_default(), self.folder()?);
+        let (source, snapshot) = match (registry, goal) {
+            (Some(path), _) if path == Path::new("-") || (path.exists() && !path.is_file()) => {
+                return Err(files::invalid(
+                    path,
+                    "only an ordinary file can be followed; save it as one",
+                ));
+            }
+            (Some(path), _) => {
+                origin.registry = Some(origin.folder.join(path));
+                (path, files::read_start(path, files::SNAPSHOT_BYTES)?)
+            }
+            (None, Some(goal)) => {
+                let program = origin.loopx.insert(loopx::Program::find()?);
+                (Path::new("LoopX's status"), program.status(goal, &origin.folder)?)
+            }
+            (None, None) => {
+                return Err(Problem::new("goal_ambiguous", "name LoopX's goal with --goal-id"));
+            }
+        };
+        let found =
+            self.peerage.load("", &snapshot, goal, 0).map_err(|why| files::located(source, why))?;
+        let [goal] = &found[..] else {
+            let reason =
+                format!("it has {}; choose one with --goal-id", counted(found.len(), "goal"));
+            return Err(files::located(source, Problem::new("goal_ambiguous", reason)));
+        };
+        let home = &self.client.home;
+        if let Some(own) = RegistryFile::open(home, &mut self.peerage, goal)? {
+            let reason = format!(
+                "the goal {goal} has a registry already; to follow another, move {} away",
+                own.path.display()
+            );
+            return Err(Problem::new("goal_conflict", reason));
+        }
+        origin.goal.clone_from(goal);
+        files::replace(&goals::file_of(&home.copies(), goal), &snapshot)?;
+        origin.write(home).map(|()| origin)
+    }
+}
+
+pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
+    let mut editor = Editor::new(client)?;
+    let given =
+        client.viewpoint.goal.as_deref().map(|goal| edit::goal_id(&mut editor.peerage, goal));
+    let given = given.transpose()?;
+    if options.loopx || options.registry.is_some() {
+        let origin = editor.follow(given.as_deref(), options.registry.as_deref())?;
+        let text =
+            format!("The goal {} follows {}.", origin.goal, origin.followed().unwrap_or_default());
+        let members =
+            json!({"goal_id": origin.goal, "registry": origin.registry, "loopx": options.loopx});
+        return Ok(Report::new(members, safe(&text)));
+    }
+    let goal =
+        given.or(editor.standing.folders_goal.clone()).map_or_else(|| editor.new_goal_id(), Ok)?;
+    let agents = options.agents.iter().map(|name| edit::agent_id(&mut editor.peerage, name));
+    let agents = agents.collect::<Result<Vec<_>, _>>()?;
+    let (path, added) = editor.establish(&goal, &agents)?;
+    let (path, example) =
+        (files::name(&path), agents.first().map_or("--register NAME", String::as_str));
+    let text = format!(
+        "The goal {goal} is ready, with {}. Its registry is {}\nNext: peerage run {example} -- COMMAND",
+        counted(added, "new agent"),
+        safe(&path)
+    );
+    Ok(Report::new(
+        json!({"goal_id": goal, "agents": agents, "registry": path, "loopx": false}),
+        text,
+    ))
+}
+
+/// For `run --register`: registers the name, on a new goal if none is this folder's.
+pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
+    let mut editor = Editor::new(client)?;
+    let agent = edit::agent_id(&mut editor.peerage, name)?;
+    let goal = match (&client.viewpoint.goal, &editor.standing.goal) {
+        (Some(given), _) => edit::goal_id(&mut editor.peerage, given)?,
+        (None, Ok(settled)) => settled.clone(),
+        // Several goals were made here, and another would not help.
+        (None, Err(problem)) if has_goal_here(&editor)? => return Err(problem.clone()),
+        (None, Err(_)) => editor.new_goal_id()?,
+    };
+    if client.call(Request::Explain { agent: format!("{goal}/{agent}") }).is_err() {
+        editor.establish(&goal, std::slice::from_ref(&agent))?;
+    }
+    Ok(Address { goal, agent })
+}
+
+fn has_goal_here(editor: &Editor) -> Result<bool, Problem> {
+    let folder = editor.folder()?;
+    let origins = files::with_extension(&editor.client.home.origins(), "json");
+    Ok(origins.iter().flat_map(|path| Origin::read(path)).any(|origin| origin.folder == folder))
+}
+
+pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> {
+    let (client, name) = addressed(client, &options.agent.name);
+    let mut editor = Editor::new(&client)?;
+    let agent = edit::agent_id(&mut editor.peerage, name)?;
+    let goal = editor.standing.goal.clone()?;
+    let mut edited = vec![(goal.clone(), editor.existing_file(&goal)?)];
+    let is_new = edited[0].1.register(std::slice::from_ref(&agent)) > 0;
+    if let Some(about) = &options.about {
+        edited[0].1.describe(&agent, about);
+    }
+    let mut text =
+        format!("{agent} {} registered on {goal}.", if is_new { "is now" } else { "is" });
+    let grants = [
+        ("stewards", "a steward", &options.steward_of),
+        ("delegations", "a delegate", &options.delegate),
+    ];
+    for (list, role, others) in grants {
+        for other in others {
+            if !edited.iter().any(|(goal, _)| goal == other) {
+                edited.push((other.clone(), editor.existing_file(other)?));
+            }
+            let files = edited.iter().filter(|(goal, _)| goal == other);
+            files.for_each(|(_, file)| file.grant(list, &format!("{goal}/{agent}")));
+            text += &format!(" It is {role} of {other}.");
+        }
+    }
+    edited.iter().try_for_each(|(_, file)| file.save(&mut editor.peerage))?;
+    Ok(Report::new(json!({"goal_id": goal, "agent_id": agent, "new": is_new}), safe(&text)))
+}
+
+pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Result<Report, Problem> {
+    let (client, name) = addressed(client, name);
+    let mut editor = Editor::new(&client)?;
+    let agent = edit::agent_id(&mut editor.peerage, name)?;
+    let goal = editor.standing.goal.clone()?;
+    let holder = format!("{goal}/{agent}");
+    let file = editor.existing_file(from_goal.unwrap_or(&goal))?;
+    let text = match from_goal {
+        Some(other) if file.revoke(&holder) => format!("{holder} no longer reaches {other}."),
+        Some(other) => format!("{holder} was neither a steward nor a delegate of {other}."),
+        None => {
+            // The component names the nearest agents, if there is no such one.
+            let waiting =
+                crate::call!(client, Request::Explain { agent: holder.clone() } => Explanation)?
+                    .pending;
+            file.unregister(&agent);
+            // A later agent of the same name must not inherit what this one was granted.
+            for other in editor.standing.goals.clone().iter().filter(|other| **other != goal) {
+                if let Ok(Some(file)) = editor.own_file(other)
+                    && file.revoke(&holder)
+                {
+                    file.save(&mut editor.peerage)?;
+                }
+            }
+            let left = format!(" Its queue is kept; `peerage messages clear {agent}` drops it.");
+            format!(
+                "{agent} is no longer registered on {goal}.{}",
+                if waiting.is_empty() { "" } else { &left }
+            )
+        }
+    };
+    file.save(&mut editor.peerage)?;
+    Ok(Report::new(json!({"goal_id": goal, "agent_id": agent}), safe(&text)))
+}

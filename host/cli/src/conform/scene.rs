@@ -1,0 +1,322 @@
+//! Plays a vector's steps against a host, as its store, its clock and its terminals.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use peerage_host::*;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::hosts::{Host, value};
+use super::matching::{compare, unfolded};
+use super::terminal::Terminal;
+use crate::demo::PROFILE;
+use crate::show::merged;
+
+/// 2026-03-10T12:00:00Z.
+const START_MS: i64 = 1_773_144_000_000;
+/// More effects than this in one step mean a component that never settles.
+const MAX_EFFECTS: usize = 200_000;
+
+/// docs/conformance.md describes each member. They take effect in this order.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Move {
+    repeat: u64,
+    steps: Vec<Value>,
+    registry: Option<Value>,
+    source: Option<String>,
+    declare: Option<Value>,
+    limits: Option<BTreeMap<String, u64>>,
+    run: Vec<String>,
+    terminals: Map<String, Value>,
+    store_fails: Option<bool>,
+    wall_jump: i64,
+    restart: bool,
+    #[serde(rename = "as")]
+    caller: Option<String>,
+    acting_as: Option<String>,
+    goal: Option<String>,
+    send: Option<(String, String)>,
+    reply: Option<(String, String)>,
+    mode: Option<Mode>,
+    key: Option<String>,
+    again: bool,
+    call: Option<Vec<Value>>,
+    name: Option<String>,
+    direct: Option<Vec<Value>>,
+    advance: u64,
+    expect: Option<Value>,
+    answers: Map<String, Value>,
+    writes: Vec<String>,
+    pasted: Option<Value>,
+}
+
+pub struct Scene<'a> {
+    host: &'a mut dyn Host,
+    /// Whether a step's writes are checked. A random script expects nothing.
+    pub strict: bool,
+    pub now: Instant,
+    seed: u64,
+    wake_at_ms: Option<u64>,
+    store: MemoryStore,
+    store_fails: bool,
+    registries: BTreeMap<String, Value>,
+    declaration: Value,
+    terminals: BTreeMap<String, Terminal>,
+    /// Outcomes that are still on their way: when they arrive, and for which effect.
+    delayed: BTreeMap<(u64, u64), Outcome>,
+    tickets: u64,
+    named: BTreeMap<String, u64>,
+    replies: BTreeMap<u64, Value>,
+    writes: Vec<String>,
+    pasted: Option<Value>,
+}
+
+fn address(name: &str) -> Address {
+    let (goal, agent) = name.split_once('/').unwrap_or(("shop", name));
+    Address::new(goal, agent)
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(host: &'a mut dyn Host, seed: u64) -> Result<Self, String> {
+        let registries = [
+            ("shop", json!({"version": 1, "goal": "shop", "agents": ["api", "docs", "tests"]})),
+            ("bank", json!({"version": 1, "goal": "bank", "agents": ["audit", "ledger"]})),
+        ];
+        let declaration = json!({
+            "name": "vector", "caller_proof": "", "identifiers": "", "states": "",
+            "sources": ["visible", "recent"], "max_lines": 500, "writes": true, "delivery_errors": [],
+            "survives": "", "pinned_waits": true, "sequence": "", "rollup": null, "details": [],
+        });
+        let mut scene = Self {
+            host,
+            strict: true,
+            now: Instant { monotonic_ms: 0, wall_ms: START_MS },
+            seed,
+            wake_at_ms: None,
+            store: MemoryStore::default(),
+            store_fails: false,
+            registries: registries.map(|(source, registry)| (source.to_owned(), registry)).into(),
+            declaration,
+            terminals: BTreeMap::new(),
+            delayed: BTreeMap::new(),
+            tickets: 0,
+            named: BTreeMap::new(),
+            replies: BTreeMap::new(),
+            writes: Vec::new(),
+            pasted: None,
+        };
+        scene.start().map(|()| scene)
+    }
+
+    /// A new instance on the same store and terminals.
+    fn start(&mut self) -> Result<(), String> {
+        self.delayed.clear();
+        value::<()>(self.host, "reset", json!([]))?;
+        value::<String>(self.host, "profiles.add", json!([PROFILE]))?;
+        for source in self.registries.clone().keys() {
+            self.load(source)?;
+        }
+        let options = Options { seed: self.seed, ..Options::for_all_actions() };
+        value::<()>(self.host, "exchange.open", json!([options]))?;
+        value::<()>(self.host, "exchange.declare", json!([self.declaration]))?;
+        self.event("tick", json!([self.now]))
+    }
+
+    fn load(&mut self, source: &str) -> Result<Value, String> {
+        let registry = &self.registries[source];
+        let text = registry.as_str().map_or_else(|| registry.to_string(), str::to_owned);
+        self.host.ask("registry.load", json!([source, text, null, self.now.wall_ms]))
+    }
+
+    /// `$NAME` stands for the id of the message that the call of that name gave.
+    fn with_ids(&self, step: &Value) -> Result<Move, String> {
+        let mut text = step.to_string();
+        for (name, ticket) in self.named.iter().rev() {
+            if let Some(id) =
+                self.replies.get(ticket).and_then(|it| it["receipt"]["message_id"].as_str())
+            {
+                text = text.replace(&format!("${name}"), id);
+            }
+        }
+        serde_json::from_str(&text).map_err(|why| format!("the vector is not valid: {why}"))
+    }
+
+    pub fn play(&mut self, step: &Value) -> Result<(), String> {
+        let step = self.with_ids(step)?;
+        for round in 1..=step.repeat {
+            for inner in &step.steps {
+                let inner = inner.to_string().replace("$round", &round.to_string());
+                let inner = serde_json::from_str(&inner).map_err(|why| why.to_string())?;
+                self.play(&inner).map_err(|why| format!("round {round}: {why}"))?;
+            }
+        }
+        let mut answer = self.arrange(&step)?;
+        let ticket = self.act(&step)?;
+        if let Some([Value::String(method), args @ ..]) = step.direct.as_deref() {
+            answer = Some(unfolded(self.host.ask(method, json!(args))?));
+        }
+        self.advance(step.advance)?;
+
+        let (writes, pasted) = (std::mem::take(&mut self.writes), self.pasted.take());
+        if self.strict {
+            compare(&json!(step.writes), Some(&json!(writes)), "writes")?;
+        }
+        let answer = answer.as_ref().or_else(|| self.replies.get(&ticket?));
+        step.expect.iter().try_for_each(|expected| compare(expected, answer, "answer"))?;
+        step.pasted.iter().try_for_each(|expected| compare(expected, pasted.as_ref(), "pasted"))?;
+        let answer_to = |name| self.replies.get(self.named.get(name)?);
+        step.answers
+            .iter()
+            .try_for_each(|(name, expected)| compare(expected, answer_to(name), name))
+    }
+
+    /// Changes the world. Returns the answer to loading a registry.
+    fn arrange(&mut self, step: &Move) -> Result<Option<Value>, String> {
+        let mut loaded = None;
+        if let Some(registry) = &step.registry {
+            let source = step.source.as_deref().unwrap_or("shop");
+            self.registries.insert(source.to_owned(), registry.clone());
+            loaded =
+                Some(self.load(source)?).filter(|_| step.send.is_none() && step.call.is_none());
+        }
+        if let Some(changes) = &step.declare {
+            self.declaration = merged(self.declaration.take(), changes.clone());
+            value::<()>(self.host, "exchange.declare", json!([self.declaration]))?;
+        }
+        if let Some(limits) = &step.limits {
+            let limits: Vec<_> =
+                limits.iter().map(|(name, it)| json!({"name": name, "value": it})).collect();
+            value::<()>(self.host, "exchange.set-limits", json!([limits]))?;
+        }
+        for name in &step.run {
+            let pid = 1 + self.terminals.values().map(|terminal| terminal.pid).max().unwrap_or(100);
+            let terminal =
+                self.terminals.entry(name.clone()).insert_entry(Terminal::default()).into_mut();
+            terminal.pid = pid;
+            terminal.change(step.terminals.get(name).cloned().unwrap_or_default())?;
+            let binding = json!({
+                "agent": address(name), "kind": "scripted", "provider": "vector", "location": name,
+                "session_ref": format!("pane-{name}"), "process": terminal.process(), "keeper": null, "folder": "",
+            });
+            self.call(&Caller::operator(), "bind", &[binding])?;
+        }
+        for (name, changes) in step.terminals.iter().filter(|(name, _)| !step.run.contains(name)) {
+            self.terminals.entry(name.clone()).or_default().change(changes.clone())?;
+        }
+        self.store_fails = step.store_fails.unwrap_or(self.store_fails);
+        self.now.wall_ms = self.now.wall_ms.saturating_add(step.wall_jump);
+        if step.restart {
+            self.start()?;
+        }
+        Ok(loaded)
+    }
+
+    /// Makes the step's call, if it has one, and returns its ticket.
+    fn act(&mut self, step: &Move) -> Result<Option<u64>, String> {
+        let letter = |body| json!({"body": body, "key": step.key, "again": step.again});
+        let (method, args) = match (&step.send, &step.reply, step.call.as_deref()) {
+            (Some((target, body)), ..) => {
+                ("send", vec![json!(target), letter(body), json!(step.mode.unwrap_or(Mode::Auto))])
+            }
+            (_, Some((id, body)), _) => ("reply-to", vec![json!(id), letter(body)]),
+            (.., Some([Value::String(method), args @ ..])) => (method.as_str(), args.to_vec()),
+            _ => return Ok(None),
+        };
+        let identity = match step.caller.as_deref() {
+            None => Identity::Operator,
+            Some("unproven") => Identity::Unproven("it cannot be traced".into()),
+            Some(name) => Identity::Agent(address(name)),
+        };
+        let (acting_as, goal) = (step.acting_as.clone(), step.goal.clone());
+        self.call(
+            &Caller { identity, acting_as, goal, default_goal: Some("shop".into()) },
+            method,
+            &args,
+        )?;
+        self.named.extend(step.name.clone().map(|name| (name, self.tickets)));
+        Ok(Some(self.tickets))
+    }
+
+    fn call(&mut self, caller: &Caller, method: &str, args: &[Value]) -> Result<(), String> {
+        self.tickets += 1;
+        let call = json!({"ticket": self.tickets, "now": self.now, "caller": caller});
+        self.event(method, json!([&[call], args].concat()))
+    }
+
+    fn advance(&mut self, ms: u64) -> Result<(), String> {
+        let end = self.now.monotonic_ms + ms;
+        for _ in 0..MAX_EFFECTS {
+            let arrival = self.delayed.keys().next().map(|(at, _)| *at);
+            let due = self.wake_at_ms.into_iter().chain(arrival).min().filter(|&due| due <= end);
+            let passed = due.unwrap_or(end).saturating_sub(self.now.monotonic_ms);
+            self.now.monotonic_ms += passed;
+            self.now.wall_ms = self.now.wall_ms.saturating_add_unsigned(passed);
+            match due.map(|_| {
+                self.delayed.first_entry().filter(|_| arrival == due).map(|it| it.remove_entry())
+            }) {
+                Some(Some(((_, effect), outcome))) => {
+                    self.event("complete", json!([self.now, effect, outcome]))?
+                }
+                Some(None) => self.event("tick", json!([self.now]))?,
+                None => return Ok(()),
+            }
+        }
+        Err("the component keeps asking to be woken".into())
+    }
+
+    /// Gives the component one event, and performs effects until none is left.
+    fn event(&mut self, method: &str, args: Value) -> Result<(), String> {
+        let (mut events, mut effects) = (Some((method, args)), VecDeque::new());
+        for _ in 0..MAX_EFFECTS {
+            if let Some((method, args)) = events.take() {
+                let step: Step = value(self.host, &format!("exchange.{method}"), args)?;
+                self.wake_at_ms = step.wake_at_ms;
+                self.replies
+                    .extend(step.answers.iter().map(|it| (it.ticket, unfolded(json!(it.reply)))));
+                effects.extend(step.effects);
+            }
+            let Some(Effect { id, action }) = effects.pop_front() else { return Ok(()) };
+            match self.perform(&action)? {
+                (0, outcome) => events = Some(("complete", json!([self.now, id, outcome]))),
+                (delay_ms, outcome) => {
+                    drop(self.delayed.insert((self.now.monotonic_ms + delay_ms, id), outcome))
+                }
+            }
+        }
+        Err("the component keeps asking for effects".into())
+    }
+
+    /// The outcome, and how long it takes to arrive.
+    fn perform(&mut self, action: &Action) -> Result<(u64, Outcome), String> {
+        let binding = match action {
+            Action::Commit(_) if self.store_fails => {
+                return Ok((0, Outcome::Failed("the disk is full".into())));
+            }
+            Action::Commit(changes) => {
+                return self.store.commit(changes).map(|()| (0, Outcome::Done));
+            }
+            Action::Fetch(keys) => return Ok((0, Outcome::Entries(self.store.fetch(keys)?))),
+            Action::Scan(range) => return Ok((0, Outcome::Entries(self.store.scan(range)?))),
+            Action::Look(binding) | Action::Read(ReadOrder { binding, .. }) => binding,
+            Action::Paste(order) | Action::Enter(order) | Action::Submit(order) => &order.binding,
+            Action::Extension(extension) => {
+                return Err(format!("{} was not offered", extension.name));
+            }
+        };
+        let name = &binding.location;
+        let terminal = self.terminals.entry(name.clone()).or_default();
+        let (verb, outcome) = match action {
+            Action::Read(order) => return Ok((0, terminal.read(order.lines))),
+            Action::Paste(order) => ("paste", terminal.paste(&order.text)?),
+            Action::Enter(_) => ("enter", terminal.enter()?),
+            Action::Submit(_) => ("submit", terminal.enter()?),
+            _ => return Ok((terminal.delay_ms, terminal.look())),
+        };
+        if let Action::Paste(order) | Action::Submit(order) = action {
+            self.pasted = Some(order.text.as_str().into());
+        }
+        self.writes.push(format!("{verb} {name}"));
+        Ok((0, outcome))
+    }
+}

@@ -1,0 +1,65 @@
+//! The files that make up a goal: its registry, where that comes from, and its last good copy.
+
+pub mod edit;
+pub mod loopx;
+
+use std::path::{Path, PathBuf};
+
+use peerage_host::Problem;
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::home::Home;
+
+const VERSION: u32 = 1;
+
+/// A stored format. A goal needs none: a file in `goals/` is enough.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    version: u32,
+    pub goal: String,
+    /// In this folder and below, it is the operator's default goal.
+    pub folder: PathBuf,
+    /// The outside file that it follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loopx: Option<loopx::Program>,
+}
+
+impl Origin {
+    pub fn new(goal: &str, folder: PathBuf) -> Self {
+        Self { version: VERSION, goal: goal.to_owned(), folder, registry: None, loopx: None }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        let origin: Self = files::read_json(path, "as `peerage init` wrote it; run that again")?;
+        if origin.version != VERSION {
+            return Err(files::invalid(path, "it is of a later version; upgrade peerage"));
+        }
+        Ok(origin)
+    }
+
+    pub fn of(home: &Home, goal: &str) -> Result<Option<Self>, Problem> {
+        let path = file_of(&home.origins(), goal);
+        path.exists().then(|| Self::read(&path)).transpose()
+    }
+
+    pub fn write(&self, home: &Home) -> Result<(), Problem> {
+        let path = file_of(&home.origins(), &self.goal);
+        let text = serde_json::to_string_pretty(self)
+            .map_err(|error| files::unwritable(&path, &error.into()))?;
+        files::replace(&path, format!("{text}\n").as_bytes())
+    }
+
+    /// What it follows, for people; nothing if its registry is our own.
+    pub fn followed(&self) -> Option<String> {
+        let file = self.registry.as_deref().map(files::name);
+        file.or_else(|| self.loopx.as_ref().map(|_| "LoopX".to_owned()))
+    }
+}
+
+/// A goal's file in one of the home's folders. The component allows no slash in a goal's id.
+pub fn file_of(folder: &Path, goal: &str) -> PathBuf {
+    folder.join(format!("{goal}.json"))
+}

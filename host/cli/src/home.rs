@@ -1,0 +1,115 @@
+//! Where peerage keeps its state.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use nix::unistd::geteuid;
+use peerage_host::Problem;
+use sha2::{Digest, Sha256};
+
+use crate::files;
+
+pub const VARIABLE: &str = "PEERAGE_HOME";
+
+/// macOS allows 104 bytes for a socket's path, and Linux 108. The rest is for its name.
+const MAX_SOCKET_FOLDER_BYTES: usize = 84;
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `PEERAGE_HOME`, or `peerage` in the XDG state folder.
+    pub fn find() -> Result<Self, Problem> {
+        let given = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let state = || given("XDG_STATE_HOME").or(Some(env::home_dir()?.join(".local/state")));
+        let path = given(VARIABLE).or_else(|| Some(state()?.join("peerage")));
+        let path = path.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
+            Problem::new("no_home", "no home folder is known; set PEERAGE_HOME to a folder")
+        })?;
+        Ok(Self(path))
+    }
+
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Our own registries, one for each goal.
+    pub fn goals(&self) -> PathBuf {
+        self.0.join("goals")
+    }
+
+    /// For each goal, its folder and where its registry comes from.
+    pub fn origins(&self) -> PathBuf {
+        self.0.join("origins")
+    }
+
+    /// The last good snapshot of each goal.
+    pub fn copies(&self) -> PathBuf {
+        self.0.join("copies")
+    }
+
+    pub fn profiles(&self) -> PathBuf {
+        self.0.join("profiles")
+    }
+
+    /// What `run` hands to agents at their launch.
+    pub fn launch_files(&self) -> PathBuf {
+        self.0.join("launch")
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.toml")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.0.join("messages.db")
+    }
+
+    pub fn daemon_lock(&self) -> PathBuf {
+        self.0.join("daemon.lock")
+    }
+
+    pub fn daemon_socket(&self) -> PathBuf {
+        self.sockets().join("daemon.sock")
+    }
+
+    /// Every spelling of one home gives the same folder, whatever the caller's `TMPDIR`.
+    pub fn sockets(&self) -> PathBuf {
+        let home = fs::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
+        let inside = home.join("run");
+        if inside.as_os_str().len() <= MAX_SOCKET_FOLDER_BYTES {
+            return inside;
+        }
+        let digest = format!("{:x}", Sha256::digest(home.as_os_str().as_encoded_bytes()));
+        PathBuf::from(format!("/tmp/peerage-{}-{}", geteuid(), &digest[..24]))
+    }
+
+    /// Makes the home and its folder for sockets, which only this user may enter.
+    pub fn prepare(&self) -> Result<(), Problem> {
+        let make = |folder: &Path| DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        make(&self.0).map_err(|error| files::unwritable(&self.0, &error))?;
+        let sockets = self.sockets();
+        let close = || {
+            make(&sockets)?;
+            let found = fs::symlink_metadata(&sockets)?;
+            if !found.is_dir() || found.uid() != geteuid().as_raw() {
+                return Err(io::Error::other("it is not a folder of this user"));
+            }
+            fs::set_permissions(&sockets, Permissions::from_mode(0o700))
+        };
+        close().map_err(|error| files::unwritable(&sockets, &error))
+    }
+
+    /// Keeps other commands from editing goals until the result is dropped.
+    pub fn lock_for_editing(&self) -> Result<File, Problem> {
+        let path = self.0.join("edit.lock");
+        let lock = || File::create(&path).and_then(|file| file.lock().map(|()| file));
+        lock().map_err(|error| files::unwritable(&path, &error))
+    }
+}

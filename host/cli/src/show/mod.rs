@@ -1,0 +1,106 @@
+//! Answers as people and programs read them.
+
+pub mod listing;
+pub mod receipts;
+mod table;
+
+use std::fmt::Display;
+
+use anstyle::{AnsiColor, Style};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+pub use table::{Cell, Table};
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BUSY: Style = AnsiColor::Cyan.on_default();
+pub const WARN: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// The colour of an agent's or a message's state.
+pub fn style_of(state: &str) -> Style {
+    match state {
+        "idle" | "done" | "active" | "read" => GOOD,
+        "working" | "submitted" => BUSY,
+        "blocked" | "stalled" | "in_doubt" => BAD,
+        "unknown" | "unreachable" | "queued" | "not_submitted" => WARN,
+        _ => FAINT,
+    }
+}
+
+/// Whether a terminal would act on it, or reorder the text around it.
+fn is_live(glyph: char) -> bool {
+    glyph.is_control() || matches!(glyph, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Someone else's text, as one line that a terminal only shows.
+pub fn safe(text: &str) -> String {
+    let shown = |glyph| match glyph {
+        '\n' | '\t' => ' ',
+        _ if is_live(glyph) => char::REPLACEMENT_CHARACTER,
+        _ => glyph,
+    };
+    text.chars().map(shown).collect()
+}
+
+/// The same for text of several lines, each after an indent.
+pub fn safe_lines(text: &str, indent: &str) -> String {
+    let lines = text.lines().map(|line| safe(&line.replace('\t', "    ")));
+    lines.map(|line| format!("{indent}{line}\n")).collect()
+}
+
+/// JSON that is safe on a terminal too: serde leaves the controls above ASCII as they are.
+pub fn json(document: &Value) -> String {
+    let text = document.to_string();
+    let mut escaped = String::with_capacity(text.len());
+    for glyph in text.chars() {
+        match is_live(glyph) {
+            true => escaped.push_str(&format!("\\u{:04x}", u32::from(glyph))),
+            false => escaped.push(glyph),
+        }
+    }
+    escaped
+}
+
+/// The first object, with the second's members.
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Some(members), Value::Object(more)) = (first.as_object_mut(), second) {
+        members.extend(more);
+    }
+    first
+}
+
+/// The name that a case of an enum has in JSON.
+pub fn name(case: impl Serialize) -> String {
+    serde_json::to_value(case).ok().and_then(|name| Some(name.as_str()?.into())).unwrap_or_default()
+}
+
+pub fn time(wall_ms: i64) -> Option<String> {
+    Timestamp::from_millisecond(wall_ms).ok().map(|time| format!("{time:.3}"))
+}
+
+/// How long ago, in its largest unit.
+pub fn age(wall_ms: i64) -> String {
+    match Timestamp::now().as_millisecond().saturating_sub(wall_ms).max(0) / 1000 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..86_400 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A code as words.
+pub fn words(code: &str) -> String {
+    safe(code).replace('_', " ")
+}

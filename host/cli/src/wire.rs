@@ -1,0 +1,115 @@
+//! What a command and the daemon say to each other: a greeting, an errand and its answer, as lines
+//! of JSON. It is private to one release, but for the greeting and `stop`, which never change.
+
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+
+use peerage_host::{Address, Binding, Problem, Request, WASM_SHA256};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// Room for the longest message that the settings can allow, with every character escaped.
+pub const MAX_ERRAND_BYTES: u64 = 4 << 20;
+
+/// The version, and the start of the component's hash.
+pub fn release() -> String {
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), &WASM_SHA256[..8])
+}
+
+/// A client says nothing before this has come, so until then it can safely start over.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    pub release: String,
+    pub pid: u32,
+}
+
+/// What a caller says of itself. None of it proves anything.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Viewpoint {
+    pub acting_as: Option<String>,
+    pub goal: Option<String>,
+    pub folder: Option<PathBuf>,
+    /// It asks never to be taken for the operator.
+    pub agents_only: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Order {
+    #[serde(default)]
+    pub viewpoint: Viewpoint,
+    pub errand: Errand,
+}
+
+/// Each comment names what the answer holds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    /// The component's `Reply`.
+    Call(Box<Request>),
+    /// The caller's [`Standing`].
+    Standing,
+    /// The kind of agent that each command line starts, if any.
+    GuessKinds(Vec<Vec<String>>),
+    /// The `Outcome` of one look. Only for the operator.
+    Capture(Box<Binding>),
+    /// Nothing. The connection stays open, and gets a line only if the daemon is stopped on purpose.
+    Attend,
+    /// Nothing. The connection becomes the calling agent's input channel.
+    OpenChannel,
+    /// Nothing. Only for the operator.
+    Stop,
+}
+
+/// Who the caller is, and what it can reach.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Standing {
+    pub agent: Option<Address>,
+    /// Why the caller may not do what only the operator may.
+    pub not_operator: Option<Problem>,
+    pub goal: Result<String, Problem>,
+    /// The goal that was made in the caller's folder, or above it.
+    pub folders_goal: Option<String>,
+    pub goals: Vec<String>,
+    pub kinds: Vec<String>,
+    /// For the operator: the files that could not be loaded.
+    pub troubles: Vec<Problem>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Response<T> {
+    pub answer: Result<T, Problem>,
+    /// For the operator: settings and profiles that are not in force, and why.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+}
+
+/// One prompt on an agent's input channel. The agent answers with a line: `true` if it took it.
+#[derive(Debug, Serialize)]
+pub struct Prompt<'a> {
+    pub text: &'a str,
+    pub steer: bool,
+    /// The wall clock's time, in milliseconds, after which the agent must not take it.
+    pub expires_at_ms: i64,
+}
+
+pub fn line(message: &impl Serialize) -> Vec<u8> {
+    // Only a path that is not UTF-8 could fail, and the other side then names the empty line.
+    let mut line = serde_json::to_vec(message).unwrap_or_default();
+    line.push(b'\n');
+    line
+}
+
+pub fn send(mut stream: impl Write, message: &impl Serialize) -> io::Result<()> {
+    stream.write_all(&line(message))
+}
+
+pub fn receive<T: DeserializeOwned>(stream: impl BufRead, limit: u64) -> io::Result<T> {
+    let mut line = Vec::new();
+    stream.take(limit).read_until(b'\n', &mut line)?;
+    match line.last() {
+        Some(b'\n') => Ok(serde_json::from_slice(&line)?),
+        _ if line.len() as u64 == limit => Err(io::ErrorKind::FileTooLarge.into()),
+        _ => Err(io::ErrorKind::UnexpectedEof.into()),
+    }
+}

@@ -1,0 +1,224 @@
+//! Herdr, over its socket. It guards no write itself, so each is checked here just before.
+
+mod api;
+mod find;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub(crate) use find::{enclosing, locate};
+use peerage_host::{
+    Binding, Declaration, Detail, Liveness, Outcome, ReadOrder, Screen, Source, View, WriteOrder,
+};
+use serde::{Deserialize, Serialize};
+
+use self::api::{Agent, Api, CallError, Pane, Scroll};
+use crate::process::{self, Status};
+use crate::{Provider, Stroke, foreground, location, text, unreachable};
+
+const NAME: &str = "herdr";
+const MAX_LINES: u32 = 1000;
+
+/// With these, Herdr is known to have typed nothing.
+const NOTHING_TYPED: [&str; 7] = [
+    "invalid_request",
+    "invalid_key",
+    "pane_not_found",
+    "agent_not_found",
+    "agent_not_ready",
+    "agent_blocked",
+    "agent_not_idle",
+];
+
+pub(crate) struct Herdr;
+
+/// A pane's id changes when it moves, and comes back after a restart. Its terminal's id does neither.
+#[derive(Debug, Serialize, Deserialize)]
+struct Place {
+    socket: PathBuf,
+    terminal_id: String,
+}
+
+/// What one server says of all its panes.
+struct Survey {
+    socket: PathBuf,
+    panes: Vec<Pane>,
+    agents: Vec<Agent>,
+}
+
+impl Survey {
+    fn of(binding: &Binding) -> Result<Self, String> {
+        let Place { socket, .. } = location::decode(binding)?;
+        let panes = Api(&socket).panes().map_err(|error| error.to_string())?;
+        // Without its sequence, a write is still checked against the screen.
+        Ok(Self { agents: Api(&socket).agents().unwrap_or_default(), socket, panes })
+    }
+
+    fn find(&self, binding: &Binding) -> Result<(&Pane, Scroll), Outcome> {
+        let Place { terminal_id, .. } = location::decode(binding).map_err(Outcome::Failed)?;
+        let pane = self.panes.iter().find(|pane| pane.terminal_id == terminal_id);
+        let pane = pane.ok_or_else(|| match process::status_of(binding.process) {
+            Some(Status { terminal: Some(_), .. }) => {
+                Outcome::Failed("Herdr does not show the pane".into())
+            }
+            _ => Outcome::Gone,
+        })?;
+        Ok((
+            pane,
+            pane.scroll.ok_or_else(|| unreachable(binding, "Herdr gives no size for the pane"))?,
+        ))
+    }
+
+    fn look(&self, binding: &Binding) -> Result<(&Pane, View), Outcome> {
+        let (pane, scroll) = self.find(binding)?;
+        // `visible` would follow a person's scrolling, and `detection` has no styles.
+        let read = Api(&self.socket).read(pane, "recent", scroll.viewport_rows.into());
+        let ansi = read
+            .map_err(|error| unreachable(binding, error.to_string()))?
+            .text
+            .replace("\r\n", "\n");
+        // Checked after the read, so that the screen is known to be from the agent's lifetime.
+        let agent = process::status_of(binding.process).ok_or(Outcome::Gone)?;
+        let columns =
+            agent.terminal.as_deref().and_then(foreground::columns).ok_or(Outcome::Gone)?;
+        let screen = Screen {
+            columns,
+            rows: scroll.viewport_rows,
+            ansi: ansi.strip_suffix('\n').unwrap_or(&ansi).to_owned(),
+            cursor: None,
+            title: pane.terminal_title.clone().unwrap_or_default(),
+            alternate: None,
+        };
+        let mut obstacles = foreground::obstacles(&agent);
+        obstacles.extend((scroll.offset_from_bottom > 0).then(|| foreground::COPY_MODE.to_owned()));
+        let known = self.agents.iter().find(|agent| agent.terminal_id == pane.terminal_id);
+        let sequence = known.and_then(|agent| agent.state_change_seq).map(|it| it.to_string());
+        let view = View {
+            process: agent.process,
+            obstacles,
+            provider_state: pane.agent.as_ref().and_then(|_| liveness(&pane.agent_status)),
+            last_key_ms_ago: None,
+            channel_open: false,
+            stamp: format!(
+                "{:x}-{}",
+                text::digest(&screen),
+                sequence.as_deref().unwrap_or_default()
+            ),
+            details: Vec::from_iter(
+                sequence.map(|value| Detail { name: "sequence".into(), value }),
+            ),
+            screen,
+        };
+        Ok((pane, view))
+    }
+}
+
+fn liveness(status: &str) -> Option<Liveness> {
+    serde_json::from_value(status.into()).ok()
+}
+
+fn survey(binding: &Binding) -> Result<Survey, Outcome> {
+    Survey::of(binding).map_err(|cause| unreachable(binding, cause))
+}
+
+fn read(order: &ReadOrder) -> Result<Outcome, Outcome> {
+    let survey = survey(&order.binding)?;
+    let (pane, scroll) = survey.find(&order.binding)?;
+    let (source, history) = match order.source {
+        Source::Visible => ("visible", 0),
+        Source::Detection => ("detection", 0),
+        Source::Recent => ("recent", scroll.max_offset_from_bottom),
+        Source::RecentUnwrapped => ("recent_unwrapped", scroll.max_offset_from_bottom),
+    };
+    // Blank rows count against `lines`. Asking for more than a pane has could make Herdr scroll it.
+    let rows = u32::from(scroll.viewport_rows) + history.min(order.lines);
+    let read = Api(&survey.socket).read(pane, source, rows.min(MAX_LINES));
+    let read = read.map_err(|error| unreachable(&order.binding, error.to_string()))?;
+    process::status_of(order.binding.process).ok_or(Outcome::Gone)?;
+    let mut text = text::tail(text::unstyled(&read.text).lines(), order.lines, false);
+    text.more |= read.truncated && history > 0;
+    if source.starts_with("recent") && history == 0 {
+        text.limits.push("history_may_be_missing".to_owned());
+    }
+    Ok(Outcome::Text(text))
+}
+
+fn write(order: &WriteOrder, stroke: Stroke) -> Result<Outcome, Outcome> {
+    let deadline = Instant::now() + Duration::from_millis(order.within_ms.into());
+    let survey = survey(&order.binding)?;
+    let (pane, view) = survey.look(&order.binding)?;
+    if view.stamp != order.stamp || !view.obstacles.is_empty() || Instant::now() > deadline {
+        return Ok(Outcome::Stale);
+    }
+    let written = match stroke {
+        Stroke::Paste => Api(&survey.socket).paste(pane, &order.text),
+        Stroke::Enter => Api(&survey.socket).enter(pane),
+    };
+    let Err(error) = written else { return Ok(Outcome::Done) };
+    Ok(match &error {
+        CallError::NotSent(_) => Outcome::Failed(error.to_string()),
+        CallError::Refused { code, .. } if NOTHING_TYPED.contains(&code.as_str()) => {
+            Outcome::Failed(error.to_string())
+        }
+        _ => Outcome::Uncertain(error.to_string()),
+    })
+}
+
+impl Provider for Herdr {
+    fn declaration(&self) -> Declaration {
+        Declaration {
+            name: NAME.to_owned(),
+            caller_proof: "the pane's first process is among the caller's ancestors, on the same \
+                terminal; HERDR_PANE_ID is only a hint"
+                .to_owned(),
+            identifiers:
+                "the terminal id, with the agent's pid and start time; it survives a move, \
+                and is new after a restart, which uses the pane ids again"
+                    .to_owned(),
+            states:
+                "idle, working, blocked, done and unknown, by the same names; they can only make \
+                the reading of the screen more careful"
+                    .to_owned(),
+            sources: text::ALL_SOURCES.to_vec(),
+            max_lines: MAX_LINES,
+            writes: true,
+            delivery_errors: text::strings(&["gone", "stale", "failed", "uncertain"]),
+            survives: "a detach and a move; neither a server restart nor a reboot".to_owned(),
+            pinned_waits: true,
+            sequence:
+                "`state_change_seq` guards each write; waits count the changes that looks show"
+                    .to_owned(),
+            rollup: None,
+            details: Vec::new(),
+        }
+    }
+
+    fn server(&self, binding: &Binding) -> String {
+        location::decode(binding)
+            .map(|it: Place| it.socket.display().to_string())
+            .unwrap_or_default()
+    }
+
+    fn look(&self, bindings: &[Binding]) -> Vec<Outcome> {
+        let Some(survey) = bindings.first().map(Survey::of) else { return Vec::new() };
+        let look = |binding| match &survey {
+            Ok(survey) => {
+                survey.look(binding).map_or_else(|outcome| outcome, |(_, view)| Outcome::Seen(view))
+            }
+            Err(cause) => unreachable(binding, cause),
+        };
+        bindings.iter().map(look).collect()
+    }
+
+    fn read(&self, order: &ReadOrder) -> Outcome {
+        read(order).unwrap_or_else(|outcome| outcome)
+    }
+
+    fn paste(&self, order: &WriteOrder) -> Outcome {
+        write(order, Stroke::Paste).unwrap_or_else(|outcome| outcome)
+    }
+
+    fn enter(&self, order: &WriteOrder) -> Outcome {
+        write(order, Stroke::Enter).unwrap_or_else(|outcome| outcome)
+    }
+}
