@@ -50,7 +50,10 @@ impl Terminal {
     }
 
     pub fn look(&self) -> Outcome {
-        let (rule, input) = ("─".repeat(20), self.input.replace('\n', "\n  "));
+        let (rule, input) = (
+            "─".repeat(2 + self.input.lines().map(str::len).max().unwrap_or(0).max(8)),
+            self.input.replace('\n', "\n  "),
+        );
         let above = format!("{}\n{rule}\n> {input}", self.transcript);
         let ansi = match self.shows {
             Shows::Idle => format!("{above}\n{rule}"),

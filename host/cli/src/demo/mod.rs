@@ -28,6 +28,7 @@ pub fn show(format: Format) -> Result<Report, Problem> {
         &["send", "docs", "POST /cart now needs a token.", "--from", "api", "--wait"],
         0,
     )?;
+    stage.until(&["observe", "docs"], "liveness", "idle")?;
     stage.command(&["observe", "docs", "--lines", "8"], 0)?;
 
     stage.scene("A refusal: api asks a question, which a typed Enter would approve");
@@ -46,6 +47,7 @@ pub fn show(format: Format) -> Result<Report, Problem> {
     stage.scene("The person finishes, and the message goes out by itself");
     docs.press(" rate limit.\r")?;
     stage.command(&["receipt", held, "--wait"], 0)?;
+    stage.until(&["observe", "docs"], "liveness", "idle")?;
     stage.command(&["observe", "docs", "--lines", "8"], 0)?;
 
     stage.scene("An offline inbox: tests is not running, so its message waits");

@@ -1,0 +1,57 @@
+//! A seeded simulation of delivery: random senders, agents, people, clocks, faults and crashes.
+//!
+//! `PEERAGE_SCHEDULES` sets how many schedules run, and `PEERAGE_FIRST_SEED` where they start.
+#![cfg(test)]
+
+mod audit;
+mod pane;
+mod schedule;
+mod world;
+
+use std::thread;
+
+use self::schedule::Schedule;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+#[test]
+fn no_schedule_breaks_an_invariant() {
+    let (first, count) = (setting("PEERAGE_FIRST_SEED", 0), setting("PEERAGE_SCHEDULES", 10_000));
+    let threads = thread::available_parallelism().unwrap().get();
+    let mut total = audit::Tally::new();
+    thread::scope(|scope| {
+        let run = |offset: usize| {
+            scope.spawn(move || {
+                let mut tally = audit::Tally::new();
+                for seed in (first..first + count).skip(offset).step_by(threads) {
+                    Schedule::new(seed, None).run(&mut tally);
+                }
+                tally
+            })
+        };
+        for worker in (0..threads).map(run).collect::<Vec<_>>() {
+            worker
+                .join()
+                .unwrap()
+                .into_iter()
+                .for_each(|(what, n)| *total.entry(what).or_default() += n);
+        }
+    });
+    println!("{count} schedules: {total:?}");
+    let states = ["Active", "Stalled", "InDoubt", "Read", "Expired", "Cleared", "crashes"];
+    let unreached: Vec<_> = states.iter().filter(|state| !total.contains_key(**state)).collect();
+    assert!(count < 1_000 || unreached.is_empty(), "no schedule reached {unreached:?}");
+}
+
+#[test]
+fn a_crash_at_any_one_step_breaks_no_invariant() {
+    let mut tally = audit::Tally::new();
+    for seed in 0..setting("PEERAGE_SCHEDULES", 10_000).div_ceil(1_000) {
+        for step in 0..schedule::STEPS {
+            Schedule::new(seed, Some(step)).run(&mut tally);
+        }
+    }
+    assert!(tally.contains_key("InDoubt"), "no crash fell inside a write: {tally:?}");
+}

@@ -1,0 +1,46 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import Fake, Peerage, Pty, Tmux
+
+
+@pytest.fixture
+def bare():
+    """A peerage with no goal. Its folder has a short path, for the sake of sockets."""
+    with tempfile.TemporaryDirectory(prefix="peerage-", ignore_cleanup_errors=True) as folder:
+        peerage = Peerage(Path(folder))
+        yield peerage
+        peerage.close()
+
+
+@pytest.fixture
+def peerage(bare):
+    bare("init", "--goal-id", "shop", "api", "docs", "tests")
+    return bare
+
+
+@pytest.fixture
+def tmux(peerage):
+    server = Tmux(peerage)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def pty(peerage):
+    terminals = Pty(peerage)
+    yield terminals
+    terminals.close()
+
+
+@pytest.fixture(params=["tmux", "pty"])
+def place(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def api(peerage, place):
+    """A scripted agent, in each provider in turn."""
+    return Fake(peerage, "api").start(place)
