@@ -9,6 +9,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionB
 const VERSION: i32 = 1;
 /// `peer` in ASCII.
 const APPLICATION_ID: i32 = 0x7065_6572;
+const PAGE_BYTES: u64 = 4096;
 const DAMAGED_ADVICE: &str =
     "the file is kept as it is. Restore it from a backup, or move it aside to start afresh";
 
@@ -30,6 +31,13 @@ pub fn check(home: &crate::home::Home) -> Result<(), Problem> {
     if verdict == "ok" { Ok(()) } else { Err(damaged(&path, &verdict)) }
 }
 
+/// SQLite reads the missing part of a last page as zeros, and so as holding nothing. A log beside
+/// the file may still hold that page.
+fn is_cut_short(path: &Path) -> bool {
+    let length = |path: &Path| path.metadata().map_or(0, |found| found.len());
+    length(path) % PAGE_BYTES != 0 && length(&path.with_extension("db-wal")) == 0
+}
+
 fn damaged(path: &Path, why: &dyn std::fmt::Display) -> Problem {
     Problem::new("store_damaged", format!("{} is damaged: {why}; {DAMAGED_ADVICE}", path.display()))
 }
@@ -44,6 +52,9 @@ impl Store {
                 format!("{shown} cannot be opened: {error}; check the free space and permissions"),
             ),
         };
+        if is_cut_short(path) {
+            return Err(damaged(path, &"it ends in the middle of a page"));
+        }
         let connection = Connection::open(path).map_err(failed)?;
         // Closing writes the log into the file, which must not happen to a damaged one.
         let spare = |yes| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, yes);

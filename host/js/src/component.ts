@@ -1,0 +1,75 @@
+import { type Root, instantiate } from "../generated/peerage.js";
+import type { Caller, Exchange, Options, Page, PresenceReport, Problem, Profiles, Registry } from "./index.js";
+
+/** Compiles one of the package's `generated/*.wasm` files, by its name. */
+export type Loader = (file: string) => Promise<WebAssembly.Module>;
+
+/** The person at this machine. */
+export const OPERATOR: Caller = { identity: { tag: "operator" } };
+
+/** An agent that the host has proven to be the caller. */
+export function agent(goal: string, name: string): Caller {
+  return { identity: { tag: "agent", val: { goal, agent: name } } };
+}
+
+/** The component's refusal, if that is what was thrown. */
+export function problemOf(thrown: unknown): Problem | undefined {
+  return thrown instanceof Error && "payload" in thrown ? (thrown.payload as Problem) : undefined;
+}
+
+const compiled = new Map<string, Promise<WebAssembly.Module>>();
+
+async function compile(file: string): Promise<WebAssembly.Module> {
+  const url = new URL(`../generated/${file}`, import.meta.url);
+  if (url.protocol !== "file:") return WebAssembly.compile(await (await fetch(url)).arrayBuffer());
+  // In a variable, so that a bundler for the browser leaves it alone.
+  const files = "node:fs/promises";
+  const { readFile } = (await import(files)) as typeof import("node:fs/promises");
+  return WebAssembly.compile(await readFile(url));
+}
+
+function besideThisFile(file: string): Promise<WebAssembly.Module> {
+  const module = compiled.get(file) ?? compile(file);
+  compiled.set(file, module);
+  return module;
+}
+
+function bytes(content: Uint8Array | string): Uint8Array {
+  return typeof content === "string" ? new TextEncoder().encode(content) : content;
+}
+
+/** One instance of the component. `registry` and `profiles` have every method of the WIT. */
+export class Peerage {
+  readonly registry: Registry;
+  readonly profiles: Profiles;
+
+  private constructor(private readonly root: Root) {
+    this.registry = new root.directory.Registry();
+    this.profiles = new root.screens.Profiles();
+  }
+
+  /** A bundled application passes its own `loader`, since the files are no longer beside the code. */
+  static async create(loader: Loader = besideThisFile): Promise<Peerage> {
+    return new Peerage(await instantiate(loader, {}));
+  }
+
+  /** Reads a registry or LoopX's status, and returns the ids of its goals. */
+  load(source: string, snapshot: Uint8Array | string): string[] {
+    return this.registry.load(source, bytes(snapshot), undefined, BigInt(Date.now()));
+  }
+
+  /** Adds an agent profile, and returns its kind. */
+  addProfile(profile: Uint8Array | string): string {
+    return this.profiles.add(bytes(profile));
+  }
+
+  /** One page of a goal, as the packet's JSON text. */
+  directory(caller: Caller, page: Page = {}, presence?: PresenceReport): string {
+    return this.registry.directory(caller, page, presence, BigInt(Date.now())).json;
+  }
+
+  /** A bare exchange, for a host with a loop of its own. Most want a `Driver`. */
+  open(options: Options): Exchange {
+    return this.root.delivery.Exchange.open(this.registry, this.profiles, options);
+  }
+}

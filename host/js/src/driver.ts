@@ -1,0 +1,148 @@
+import { OPERATOR, type Peerage } from "./component.js";
+import type {
+  Action, Binding, Caller, Declaration, Exchange, Instant, Mode, Outcome, ReadOrder, Receipt, Reply, Store, WriteOrder,
+} from "./index.js";
+
+type Soon<T> = T | Promise<T>;
+
+/** A host's terminals. Report facts and move bytes; the component decides when. */
+export interface Terminals {
+  declarations: Declaration[];
+  look(binding: Binding): Soon<Outcome>;
+  paste(order: WriteOrder): Soon<Outcome>;
+  enter(order: WriteOrder): Soon<Outcome>;
+  read?(order: ReadOrder): Soon<Outcome>;
+  submit?(order: WriteOrder): Soon<Outcome>;
+}
+
+/** The kind of reply that each call of the exchange is answered with. */
+interface Replies {
+  ready: "done";
+  bind: "done";
+  signal: "done";
+  directory: "packet";
+  observe: "observation";
+  send: "receipt";
+  replyTo: "receipt";
+  receipt: "receipt";
+  settle: "settlement";
+  inbox: "receipts";
+  log: "receipts";
+  wait: "waited";
+  explain: "explanation";
+  status: "status";
+  setPaused: "status";
+  clear: "receipts";
+}
+type Arguments<M extends keyof Replies> = Parameters<Exchange[M]> extends [unknown, ...infer Rest] ? Rest : never;
+type Answer<M extends keyof Replies> = Extract<Reply, { tag: Replies[M] }>["val"];
+
+/** The longest delay that a timer takes. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
+
+function now(): Instant {
+  return { monotonicMs: BigInt(Math.floor(performance.now())), wallMs: BigInt(Date.now()) };
+}
+
+/** Runs an exchange: it performs effects side by side, and keeps a timer while messages wait. */
+export class Driver {
+  private tickets = 0n;
+  private timer?: ReturnType<typeof setTimeout>;
+  private failure?: Error;
+  private readonly waiting = new Map<bigint, { resolve(value: never): void; reject(error: Error): void }>();
+
+  private constructor(
+    /** For `identify`, `setLimits` and `declare`. Events go through the driver. */
+    readonly exchange: Exchange,
+    private readonly store: Store,
+    private readonly terminals?: Terminals,
+  ) {}
+
+  /** Opens the exchange and reads the store. With no terminals, messages wait in inboxes. */
+  static async open(peerage: Peerage, store: Store, terminals?: Terminals): Promise<Driver> {
+    const offered = (["look", "paste", "enter", "read", "submit"] as const).filter((name) => terminals?.[name]);
+    const [seed] = crypto.getRandomValues(new BigUint64Array(1));
+    const exchange = peerage.open({ seed, actions: ["commit", "fetch", "scan", ...offered] });
+    for (const declaration of terminals?.declarations ?? []) exchange.declare(declaration);
+    const driver = new Driver(exchange, store, terminals);
+    await driver.call(OPERATOR, "ready");
+    return driver;
+  }
+
+  /** Makes a call of `delivery.exchange`. A refusal is thrown; `problemOf` gives its code. */
+  call<M extends keyof Replies>(caller: Caller, method: M, ...rest: Arguments<M>): Promise<Answer<M>> {
+    return new Promise((resolve, reject) => {
+      if (this.failure) throw this.failure;
+      const ticket = ++this.tickets;
+      Reflect.apply(this.exchange[method], this.exchange, [{ ticket, now: now(), caller }, ...rest]);
+      this.waiting.set(ticket, { resolve, reject });
+      this.advance(() => {});
+    });
+  }
+
+  /** Resolves once the message is stored. */
+  send(caller: Caller, target: string, body: string, options: { mode?: Mode; key?: string } = {}): Promise<Receipt> {
+    return this.call(caller, "send", target, { body, key: options.key, again: false }, options.mode ?? "auto");
+  }
+
+  /** The receipt, once the message's outcome is known or the time is up. */
+  async settle(caller: Caller, messageId: string, timeoutMs: number): Promise<Receipt> {
+    return (await this.call(caller, "settle", messageId, BigInt(timeoutMs))).receipt;
+  }
+
+  /** Stops the timer, and fails the calls that are not answered. What is stored stays. */
+  close(cause: Error = new Error("the driver is closed")): void {
+    this.failure ??= cause;
+    clearTimeout(this.timer);
+    for (const call of this.waiting.values()) call.reject(cause);
+    this.waiting.clear();
+  }
+
+  private advance(event: () => void): void {
+    if (this.failure) return;
+    try {
+      event();
+      const { effects, answers, wakeAtMs } = this.exchange.poll();
+      clearTimeout(this.timer);
+      if (wakeAtMs !== undefined) {
+        const delay = Math.min(Math.max(Number(wakeAtMs - now().monotonicMs), 0), MAX_DELAY_MS);
+        this.timer = setTimeout(() => this.advance(() => this.exchange.tick(now())), delay);
+      }
+      for (const { ticket, reply } of answers) {
+        const call = this.waiting.get(ticket);
+        this.waiting.delete(ticket);
+        if (reply.tag === "refused") call?.reject(Object.assign(new Error(reply.val.reason), { payload: reply.val }));
+        else call?.resolve(reply.val as never);
+      }
+      for (const { id, action } of effects) {
+        void this.perform(action)
+          // Nothing says how far it got.
+          .catch((error: unknown): Outcome => ({ tag: "uncertain", val: String(error) }))
+          .then((outcome) => this.advance(() => this.exchange.complete(now(), id, outcome)));
+      }
+    } catch (error) {
+      this.close(error as Error);
+    }
+  }
+
+  private async perform(action: Action): Promise<Outcome> {
+    const unsupported: Outcome = { tag: "failed", val: "this host cannot do that" };
+    switch (action.tag) {
+      case "commit":
+        await this.store.commit(action.val);
+        return { tag: "done" };
+      case "fetch":
+        return { tag: "entries", val: await this.store.fetch(action.val) };
+      case "scan":
+        return { tag: "entries", val: await this.store.scan(action.val) };
+      case "look":
+        return this.terminals?.look(action.val) ?? unsupported;
+      case "read":
+        return this.terminals?.read?.(action.val) ?? unsupported;
+      case "extension":
+        return unsupported;
+      default:
+        return this.terminals?.[action.tag]?.(action.val) ?? unsupported;
+    }
+  }
+}

@@ -1,0 +1,165 @@
+"""Runs a real agent under `peerage run`, in a scratch home, against its own mock model."""
+
+import json
+import re
+import shlex
+import socket
+import subprocess
+
+from mock_model import Model
+
+from support import BINARY, TOOLS, until
+
+KINDS = ["pi", "codex", "claude", "gemini", "opencode"]
+PROGRAMS = TOOLS / "agents/node_modules/.bin"
+
+# pi has no dialog of its own; an extension adds one like this.
+PI_DIALOG = """export default (pi) => pi.on("tool_call", async (call, { ui }) => {
+  if (call.toolName !== "bash") return;
+  const answer = await ui.select(`Allow this command?\\n\\n  ${call.input.command}`, ["Yes", "No"]);
+  if (answer !== "Yes") return { block: true, reason: "Denied" };
+});"""
+
+CODEX_SETTINGS = """model = "mock-model"
+model_provider = "mock"
+approval_policy = "on-request"
+sandbox_mode = "read-only"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "MOCK_API_KEY"
+wire_api = "responses"
+
+[projects."{project}"]
+trust_level = "trusted"
+"""
+
+
+def settings(kind, url, project):
+    """The files, variables and arguments that point an agent at the mock, with no question asked."""
+    if kind == "codex":
+        files = {".codex/config.toml": CODEX_SETTINGS.format(url=url, project=project)}
+        return files, {"MOCK_API_KEY": "dummy"}, []
+    if kind == "claude":
+        trusted = {str(project): {"hasTrustDialogAccepted": True}}
+        files = {
+            ".claude.json": {"hasCompletedOnboarding": True, "theme": "dark", "projects": trusted},
+            ".claude/settings.json": {"permissions": {"defaultMode": "default"}},
+        }
+        quiet = ["DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER", "DISABLE_ERROR_REPORTING"]
+        quiet += [
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION",
+        ]
+        model = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_AUTH_TOKEN": "dummy"}
+        return files, model | dict.fromkeys(quiet, "1"), []
+    if kind == "gemini":
+        chosen = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-flash"},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        files = {
+            ".gemini/settings.json": chosen,
+            ".gemini/trustedFolders.json": {str(project): "TRUST_FOLDER"},
+        }
+        return files, {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}, []
+    if kind == "opencode":
+        mock = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"mock-model": {"name": "Mock model"}},
+        }
+        chosen = {
+            "model": "mock/mock-model",
+            "enabled_providers": ["mock"],
+            "provider": {"mock": mock},
+        }
+        chosen |= {"autoupdate": False, "share": "disabled", "permission": {"bash": "ask"}}
+        quiet = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
+        variables = {f"OPENCODE_DISABLE_{it}": "1" for it in quiet} | {"npm_config_offline": "true"}
+        return {".config/opencode/opencode.json": chosen}, variables, []
+    mock = {
+        "baseUrl": f"{url}/v1",
+        "api": "openai-completions",
+        "apiKey": "dummy",
+        "models": [{"id": "mock-model"}],
+    }
+    files = {
+        ".pi/agent/models.json": {"providers": {"mock": mock}},
+        ".pi/agent/extensions/dialog.js": PI_DIALOG,
+    }
+    variables = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+    return files, variables, ["--provider", "mock", "--model", "mock-model"]
+
+
+class Agent:
+    def __init__(self, peerage, name, kind, flags=(), beside=None):
+        """With `beside`, it shares that agent's home and model."""
+        assert [it for _, it in socket.if_nameindex()] == ["lo"], "run this in scripts/offline"
+        self.peerage, self.name, self.kind = peerage, name, kind
+        self.model = beside.model if beside else Model()
+        self.home = beside.home if beside else peerage.folder / f"home-{name}"
+        self.project = self.home / "project"
+        files, variables, arguments = settings(kind, self.model.url, self.project)
+        files["project/notes.txt"] = "the secret of the notes"
+        for path, content in files.items() if not beside else []:
+            (self.home / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / path).write_text(
+                content if isinstance(content, str) else json.dumps(content)
+            )
+        self.variables = {"HOME": str(self.home), "DO_NOT_TRACK": "1", **variables}
+        self.program = [PROGRAMS / kind, *arguments]
+        self.command = self.wrapped(BINARY, "run", name, *flags, "--", *self.program)
+        peerage("register", name)
+
+    def wrapped(self, *command):
+        variables = [f"{key}={value}" for key, value in self.variables.items()]
+        return [str(word) for word in ("env", "-C", self.project, *variables, *command)]
+
+    def set_up(self):
+        subprocess.run(
+            self.wrapped(BINARY, "setup", self.kind),
+            env=self.peerage.env,
+            check=True,
+            capture_output=True,
+        )
+        return self
+
+    def invoke(self, *arguments):
+        subprocess.run(
+            self.wrapped(*self.program, *arguments), env=self.peerage.env, capture_output=True
+        )
+
+    def start(self, terminal):
+        """Starts it in a terminal that shows a shell."""
+        self.terminal = terminal
+        terminal.shows("SHELL$")
+        terminal.press(shlex.join(self.command) + "\r")
+        return self
+
+    def rests(self):
+        self.peerage.sees(self.name, "idle", draft=False)
+        return self
+
+    def screen(self):
+        return self.peerage("observe", self.name, "--lines", 100)["excerpt"]["text"]
+
+    def hears(self, text):
+        """Waits until the model has a text that holds this one, and the turn is over. It came once."""
+        until(lambda: self.model.received(text), lambda: self.peerage.describe(self.name))
+        self.rests()
+        (received,) = self.model.received(text)
+        return received
+
+    def tell(self, body, *flags):
+        """Sends a message, and returns the body that the model received."""
+        sent = self.peerage("send", self.name, "-", *flags, input=body)
+        self.peerage.reaches(sent, "active")
+        whole = self.hears(f"[peerage message {sent['message_id']}")
+        return re.search(r"\[peerage message .*?\]\n(.*)\n\[peerage end\. .*tool\]", whole, re.S)[1]

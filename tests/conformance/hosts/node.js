@@ -1,0 +1,4 @@
+import { serve } from "./lines.js";
+import { answer } from "./protocol.js";
+
+await serve((lines) => Array.fromAsync(lines, answer));
