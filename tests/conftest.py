@@ -1,9 +1,11 @@
+import contextlib
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import Fake, Peerage, Pty, Tmux
+from support.browser import Browser
 
 
 @pytest.fixture
@@ -44,3 +46,9 @@ def place(request):
 def api(peerage, place):
     """A scripted agent, in each provider in turn."""
     return Fake(peerage, "api").start(place)
+
+
+@pytest.fixture
+def browser():
+    with contextlib.closing(Browser()) as page:
+        yield page

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from rig import KINDS, Agent
+from support.rig import KINDS, Agent
 
 from support import until
 

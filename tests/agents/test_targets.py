@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from rig import KINDS, Agent
+from support.rig import KINDS, Agent
 
 from support import Neovim, Peerage, Pty, Tmux, until
 

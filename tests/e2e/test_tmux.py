@@ -122,3 +122,4 @@ def test_a_terminal_inside_a_pane_is_not_taken_for_the_pane(peerage, tmux):
     api = Fake(peerage, "api")
     tmux.open(["script", "-qc", shlex.join(api.command), "/dev/null"])
     assert api.ready().peerage.row("api")["presence"]["provider"] == "pty"
+    api.order(exit=True)

@@ -23,10 +23,12 @@ class Tmux:
     def __init__(self, peerage, program="tmux", name="tmux.sock"):
         self.peerage, self.program, self.socket = peerage, program, peerage.folder / name
 
-    def __call__(self, *args, check=True):
+    def __call__(self, *args, check=True, input=None):
         command = [self.program, "-u", "-f", "/dev/null", "-S", self.socket, *map(str, args)]
         options = {"env": self.peerage.env, "cwd": self.peerage.folder, "text": True}
-        return subprocess.run(command, stdout=subprocess.PIPE, check=check, **options).stdout
+        return subprocess.run(
+            command, stdout=subprocess.PIPE, check=check, input=input, **options
+        ).stdout
 
     def open(self, command=SHELL, columns=120, rows=40):
         size = ["-x", columns, "-y", rows]

@@ -68,6 +68,10 @@ impl Reading {
         let input =
             input.filter(|_| liveness != Liveness::Unknown && !matched.iter().any(is_dialog));
         let shell = first(State::Shell);
+        // Ghost text opens no completions, though it may end in such a word.
+        let is_popup = |cue: &&Cue| {
+            cue.state == State::Popup && (draft.is_some() || cue.region != Region::Input)
+        };
         // A box under a menu is still no part of the transcript.
         let own_rows =
             found.as_ref().ok().filter(|it| input.is_some() || layout.ends_screen(it, grid));
@@ -79,7 +83,8 @@ impl Reading {
             cue: shell.map_or_else(|| cue.clone(), |shell| format!("{cue}; {}", shell.name)),
             takes_prompt: matches!(liveness, Liveness::Idle | Liveness::Working)
                 && input.is_some()
-                && shell.or(first(State::Popup)).is_none(),
+                && shell.is_none()
+                && !matched.iter().any(is_popup),
             entered: input.map(|_| draft.clone().unwrap_or_default()),
             outside: outside.map(|row| grid::text(grid.row(row)) + "\n").collect(),
             matched: matched.iter().map(|cue| cue.name.clone()).collect(),

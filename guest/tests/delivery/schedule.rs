@@ -162,6 +162,7 @@ impl Schedule {
 
     /// Nothing fails, agents finish their turns, and people clear what is left in an input.
     fn calm(&mut self) {
+        self.drain();
         self.world.call(caller(Identity::Operator, "one"), Request::SetPaused(false));
         AGENTS.into_iter().for_each(|agent| self.world.bind(agent));
         let end = self.world.now.monotonic_ms + CALM_MS;

@@ -76,3 +76,11 @@ fn a_real_paste_is_recognised_and_no_other_text_is() {
         assert!(!reading.holds_only(&format!("{pasted}\nand more")), "{}", capture.name);
     }
 }
+
+#[test]
+fn every_idle_agent_with_no_draft_takes_a_paste() {
+    let ready = Capture::all().into_iter().filter(|it| it.state == "idle" && !it.draft);
+    let held: Vec<_> =
+        ready.filter(|it| !read(&it.kind, &it.screen()).input_empty()).map(|it| it.name).collect();
+    assert!(held.is_empty(), "{held:#?}");
+}

@@ -124,6 +124,29 @@ impl<S: Store, T: Terminals> Driver<S, T> {
         }
     }
 
+    /// Sends a message in `auto` mode, and returns once it is stored. A refusal is an error.
+    pub fn send(&mut self, caller: &Caller, target: &str, body: &str) -> Result<Receipt, Error> {
+        self.receipt(caller, &Request::send(target, body))
+    }
+
+    /// A message's receipt, once its outcome is known or the time is up.
+    pub fn settle(
+        &mut self,
+        caller: &Caller,
+        message_id: &str,
+        timeout_ms: u64,
+    ) -> Result<Receipt, Error> {
+        self.receipt(caller, &Request::Settle { message_id: message_id.to_owned(), timeout_ms })
+    }
+
+    fn receipt(&mut self, caller: &Caller, request: &Request) -> Result<Receipt, Error> {
+        match self.call(caller, request)? {
+            Reply::Receipt(receipt) | Reply::Settlement(Settlement { receipt, .. }) => Ok(receipt),
+            Reply::Refused(problem) => Err(problem.into()),
+            _ => Err(Error::Trap("it gave another kind of answer".into())),
+        }
+    }
+
     /// Makes a call without waiting, and returns its ticket for [`Driver::take_reply`].
     pub fn begin(&mut self, caller: &Caller, request: &Request) -> Result<u64, Error> {
         self.last_ticket += 1;

@@ -20,8 +20,8 @@
 //! // With no terminals, a message waits in its target's inbox.
 //! let mut driver = Driver::open(peerage, MemoryStore::default(), NoTerminals)?;
 //! let api = Caller::agent("demo", "api");
-//! let reply = driver.call(&api, &Request::send("docs", "The endpoint has changed."))?;
-//! assert!(matches!(reply, Reply::Receipt(receipt) if receipt.state == State::Queued));
+//! let receipt = driver.send(&api, "docs", "The endpoint has changed.")?;
+//! assert_eq!(receipt.state, State::Queued);
 //! # Ok(())
 //! # }
 //! ```

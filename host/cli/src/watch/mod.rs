@@ -80,5 +80,5 @@ pub fn summary(client: &Client) -> Result<Report, Problem> {
         client.viewpoint.goal = Some(goal);
         counts.add(&Overview::fetch(&client)?);
     }
-    Ok(Report::new(json!(counts), counts.line()))
+    Ok(Report::new(show::merged(json!(counts), json!({"line": counts.line()})), counts.line()))
 }

@@ -24,7 +24,9 @@ pub struct Problem {
 }
 
 /// An agent of a goal. The agent `operator` is the person at this machine.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Address {
     pub goal: String,

@@ -7,7 +7,18 @@ use super::{Address, Detail, Liveness, Screen};
 
 /// One process, told apart from a later one with the same pid.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ComponentType, Lift, Lower,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    ComponentType,
+    Lift,
+    Lower,
 )]
 #[component(record)]
 pub struct Process {
@@ -17,7 +28,9 @@ pub struct Process {
 }
 
 /// Ties a registered agent to one process in one place.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Binding {
     pub agent: Address,
@@ -59,7 +72,9 @@ pub enum Source {
 }
 
 /// What a provider says of itself (V). The component offers only what is declared.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Declaration {
     pub name: String,
@@ -195,7 +210,9 @@ pub struct Effect {
 }
 
 /// What a look showed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct View {
     pub screen: Screen,

@@ -15,7 +15,9 @@ pub struct Cursor {
 }
 
 /// The live screen of a terminal, whatever a person has scrolled to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ComponentType, Lift, Lower,
+)]
 #[component(record)]
 pub struct Screen {
     pub columns: u16,

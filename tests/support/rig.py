@@ -6,9 +6,9 @@ import shlex
 import socket
 import subprocess
 
-from mock_model import Model
+from support.mock_model import Model
 
-from support import BINARY, TOOLS, until
+from support.peerage import BINARY, TOOLS, until
 
 KINDS = ["pi", "codex", "claude", "gemini", "opencode"]
 PROGRAMS = TOOLS / "agents/node_modules/.bin"
@@ -47,7 +47,12 @@ def settings(kind, url, project):
     if kind == "claude":
         trusted = {str(project): {"hasTrustDialogAccepted": True}}
         files = {
-            ".claude.json": {"hasCompletedOnboarding": True, "theme": "dark", "projects": trusted},
+            ".claude.json": {
+                "hasCompletedOnboarding": True,
+                "theme": "dark",
+                "hasSeenAutoDefaultNudge": True,
+                "projects": trusted,
+            },
             ".claude/settings.json": {"permissions": {"defaultMode": "default"}},
         }
         quiet = ["DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER", "DISABLE_ERROR_REPORTING"]

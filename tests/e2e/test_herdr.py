@@ -1,0 +1,118 @@
+"""The Herdr provider, against a server that gives Herdr's recorded replies."""
+
+import os
+
+import pytest
+from herdr_server import Herdr
+
+from support import Fake, until
+from support.terminals import SHELL
+
+
+@pytest.fixture
+def herdr(peerage, tmux):
+    with Herdr(peerage.folder / "herdr.sock") as server:
+        inside = [
+            "env",
+            "-u",
+            "TMUX",
+            f"HERDR_SOCKET_PATH={server.server_address}",
+            "HERDR_PANE_ID=w9:p9",
+        ]
+        server.pane = tmux.open([*inside, *SHELL], columns=100, rows=29)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def api(peerage, herdr):
+    return Fake(peerage, "api").start_in_shell(herdr.pane)
+
+
+def test_the_provider_keeps_to_its_declaration(peerage, tmux, herdr):
+    typed = f"""sh -c 'tmux -S {tmux.socket} send-keys -t {herdr.pane.id} "$*" Enter' sh"""
+    assert peerage("conform", "--terminal", typed)["rules"] == {"V:herdr": True}
+
+
+def test_a_message_is_pasted_seen_and_entered_with_no_prompt_call(peerage, herdr, api):
+    presence = peerage.row("api")["presence"]
+    assert (presence["provider"], presence["provider_session_ref"]) == (
+        "herdr",
+        "herdr:term_6637a4d8d110a1",
+    )
+    peerage("send", "api", "!touch x\x1b[201~\r", "--wait")
+    assert api.bodies() == ["!touch x␛[201~"]
+    assert herdr.writes() == ["pane.send_input", "agent.send_keys"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "state", "screen", "liveness", "hold"),
+    [
+        ("codex", "get: idle", "read idle: visible, ansi", "idle", None),
+        ("codex", "get: working", "read working: visible, text", "working", "working"),
+        ("codex", "get: blocked", "read blocked: visible, ansi", "blocked", "agent_blocked"),
+        (
+            "codex",
+            "get: a draft leaves the status idle",
+            "read with a draft: visible, ansi, 6 lines",
+            "idle",
+            "draft",
+        ),
+        (
+            "codex",
+            "get: idle",
+            "read: the overlay, which Herdr reports as idle",
+            "blocked",
+            "agent_blocked",
+        ),
+        (
+            "codex",
+            "get: the reply only quotes a dialog",
+            "read: the reply only quotes a dialog",
+            "blocked",
+            "agent_blocked",
+        ),
+        (
+            "pi",
+            "pi: at a permission dialog, yet reported idle",
+            "pi: the dialog on screen",
+            "blocked",
+            "agent_blocked",
+        ),
+    ],
+)
+def test_our_reading_stands_in_front_of_herdrs(peerage, herdr, kind, state, screen, liveness, hold):
+    herdr.state, herdr.recorded_screen = state, screen
+    Fake(peerage, "api").start_in_shell(herdr.pane, bound=False)
+    pane = "w1:p4" if kind == "pi" else "w1:p1"
+    peerage("bind", "api", f"herdr:{pane}@{herdr.server_address}", "--kind", kind)
+    explained = peerage("explain", "api")
+    assert (explained["liveness"], explained["hold"]) == (liveness, hold)
+
+
+def test_a_moved_pane_is_followed_and_a_restarted_server_gets_nothing(peerage, herdr, api):
+    herdr.state = "get: a new Codex in the same pane has the same ids and no name"
+    peerage("send", "api", "moved", "--wait")
+    herdr.instead["pane.list"] = "pane list: after the restart; same pane id, new terminal id"
+    peerage.reaches(peerage("send", "api", "restarted"), "queued", "provider_unreachable")
+    assert api.bodies() == ["moved"]
+
+
+def test_a_missing_method_or_a_lost_socket_is_unreachable(peerage, herdr, api):
+    herdr.instead["agent.list"] = "malformed: unknown method"
+    peerage("send", "api", "with no sequence", "--wait")
+    herdr.instead["pane.read"] = "malformed: unknown method"
+    peerage.sees("api", "unreachable")
+    assert "pane.read" in peerage("explain", "api")["hold_explanation"]
+    herdr.instead.clear()
+    os.rename(herdr.server_address, away := peerage.folder / "away")
+    sent = peerage.reaches(peerage("send", "api", "later"), "queued", "provider_unreachable")
+    until(lambda: peerage("ls")["presence_coverage"]["state"] == "partial")
+    os.rename(away, herdr.server_address)
+    peerage.reaches(sent, "active")
+
+
+def test_a_write_with_no_reply_is_in_doubt_and_not_repeated(peerage, herdr, api):
+    herdr.instead["pane.send_input"] = None
+    assert peerage("send", "api", "hello", "--wait", status=3)["state"] == "in_doubt"
+    assert herdr.writes() == ["pane.send_input"]
