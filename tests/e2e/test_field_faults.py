@@ -121,7 +121,7 @@ def test_a_draft_stays_and_the_message_follows_it(peerage, api):
 
 
 def test_a_dialog_that_opens_after_the_paste_is_not_answered(peerage, api):
-    api.set(gate_after_paste=True)
+    api.set(gate_after=0)
     sent = peerage("send", "api", "hello")
     peerage.reaches(sent, "not_submitted", "agent_blocked")
     assert "\r" not in api.received()

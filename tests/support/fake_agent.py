@@ -29,7 +29,8 @@ class Agent:
     brackets = True
     enter_guard = 0  # an Enter this soon after a paste is a line break
     deaf = False  # Enter is ignored
-    gate_after_paste = False
+    gate_after = None  # a dialog opens this long after the next paste
+    gate_at = gate_drawn_at = 0
 
     def __init__(self, folder):
         self.log = (folder / "log").open("a", buffering=1)
@@ -49,8 +50,8 @@ class Agent:
             if self.pending.startswith((PASTE_START, PASTE_END)):
                 self.pasting, self.pending = self.pending[4] == "0", self.pending[6:]
                 self.pasted_at = time.monotonic()
-                if self.gate_after_paste and not self.pasting:
-                    self.shows, self.gate_after_paste = "blocked", False
+                if self.gate_after is not None and not self.pasting:
+                    self.gate_at, self.gate_after = self.pasted_at + self.gate_after, None
             else:
                 key, self.pending = self.pending[0], self.pending[1:]
                 self.press(key)
@@ -58,7 +59,7 @@ class Agent:
     def press(self, key):
         if self.shows == "blocked":
             if key == "\r":
-                self.note(approved=True)
+                self.note(approved=time.monotonic() - self.gate_drawn_at)
                 self.shows = "idle"
         elif self.pasting or key not in "\r\n\x15\x1a":
             self.input += key
@@ -76,6 +77,12 @@ class Agent:
             if self.turn != "silent":
                 self.transcript = self.input.splitlines()[-4:]
             self.input, self.shows = "", "working" if self.turn == "long" else self.shows
+
+    def open_gate_if_due(self):
+        if 0 < self.gate_at <= time.monotonic():
+            self.shows, self.gate_at, self.gate_drawn_at = "blocked", 0, time.monotonic()
+            self.draw()
+            self.note(gate=True)
 
     def draw(self):
         width = os.get_terminal_size().columns
@@ -118,8 +125,12 @@ def main():
     tty.setraw(0)
     agent.note(pid=os.getpid())
     while True:
+        agent.open_gate_if_due()
         agent.draw()
-        if control in select.select([0, control], [], [])[0]:
+        patience = max(agent.gate_at - time.monotonic(), 0) if agent.gate_at else None
+        if not (ready := select.select([0, control], [], [], patience)[0]):
+            continue
+        if control in ready:
             for line in os.read(control, 1 << 16).splitlines():
                 agent.obey(json.loads(line))
         elif chunk := os.read(0, 1 << 16):

@@ -116,7 +116,7 @@ def choose_reply(model, body, texts):
         formats = [body.get(key) for key in ("generationConfig", "output_config", "text")]
         wants_json = "json" in json.dumps(formats)
         return Reply('{"title":"Demo","next_speaker":"user"}' if wants_json else "Demo", side=True)
-    if "ANSWER ME" in prompt:
+    if re.search("^ANSWER ME", prompt, re.M):
         answer = {"message_id": re.search(r"msg_\w+", prompt)[0], "message": "Here is the answer."}
         prompt = f"CALL reply {json.dumps(answer)}"
     if call := re.search(r"^CALL (\w+) (.*)", prompt, re.M):

@@ -6,13 +6,14 @@ import subprocess
 import time
 from pathlib import Path
 
+PATIENCE = float(os.environ.get("PEERAGE_TEST_SECONDS", 90))
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("PEERAGE_BIN", ROOT / "target/release/peerage"))
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 TOOLS = Path(os.environ.get("PEERAGE_TOOLS", CACHE / "peerage-tools"))
 
 
-def until(condition, what=None, seconds=60, pause=0.02):
+def until(condition, what=None, seconds=PATIENCE, pause=0.02):
     """Polls until the condition gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -162,9 +162,16 @@ impl Schedule {
 
     /// Nothing fails, agents finish their turns, and people clear what is left in an input.
     fn calm(&mut self) {
+        // A bind that is still under way could displace the last ones.
+        for _ in 0..20 {
+            self.drain();
+            if self.world.calls.values().any(|(_, call)| matches!(call, Request::Bind(_))) {
+                self.world.pass(1_000);
+            }
+        }
+        AGENTS.into_iter().for_each(|agent| self.world.bind(agent));
         self.drain();
         self.world.call(caller(Identity::Operator, "one"), Request::SetPaused(false));
-        AGENTS.into_iter().for_each(|agent| self.world.bind(agent));
         let end = self.world.now.monotonic_ms + CALM_MS;
         for round in 0.. {
             self.drain();

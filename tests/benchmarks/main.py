@@ -1,0 +1,31 @@
+"""Prints one Markdown row for each measurement. docs/performance.md gives the method."""
+
+import contextlib
+import sys
+import tempfile
+from pathlib import Path
+
+import delivery
+import peers
+import scale
+
+from support import Peerage
+
+BENCHMARKS = [
+    peers.directory,
+    peers.commands,
+    peers.builder,
+    scale.agents,
+    scale.receipts,
+    scale.panes,
+    delivery.keystroke,
+    delivery.race,
+    delivery.latency,
+]
+
+for benchmark in BENCHMARKS:
+    if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
+        scratch = tempfile.TemporaryDirectory(prefix="peerage-", ignore_cleanup_errors=True)
+        with scratch as folder, contextlib.closing(Peerage(Path(folder))) as peerage:
+            for work, result in benchmark(peerage):
+                print(f"| {work} | {result} |", flush=True)
