@@ -7,7 +7,8 @@ const STATES = ["idle", "working", "blocked", "not running"];
 const UNPROVEN = "(unproven)";
 
 const byId = (id) => document.getElementById(id);
-const element = (tag, textContent = "") => Object.assign(document.createElement(tag), { textContent });
+const element = (tag, textContent = "") =>
+  Object.assign(document.createElement(tag), { textContent });
 const options = (names) => names.map((name) => element("option", name));
 
 function describe(error) {
@@ -23,7 +24,8 @@ let [goal, pids] = ["", 0];
 
 function caller() {
   const name = byId("caller").value;
-  if (name === UNPROVEN) return { identity: { tag: "unproven", val: "the host could not prove who calls" } };
+  if (name === UNPROVEN)
+    return { identity: { tag: "unproven", val: "the host could not prove who calls" } };
   return name === "operator" ? { ...OPERATOR, goal } : agent(goal, name);
 }
 
@@ -34,7 +36,13 @@ async function setState(name, state) {
   // A fresh look, so that the component knows of an agent that has gone before it comes back.
   await driver.call(OPERATOR, "observe", location, undefined);
   if (before.state !== "not running" || state === "not running") return;
-  const place = { provider: "page", location, sessionRef: name, process: { pid: ++pids, started: 0n }, folder: "" };
+  const place = {
+    provider: "page",
+    location,
+    sessionRef: name,
+    process: { pid: ++pids, started: 0n },
+    folder: "",
+  };
   await driver.call(OPERATOR, "bind", { agent: { goal, agent: name }, kind, ...place });
 }
 
@@ -47,7 +55,8 @@ async function loadRegistry() {
     byId("caller").replaceChildren(...options(["operator", ...names, UNPROVEN]));
     byId("caller").value = [UNPROVEN, ...names].includes(chosen) ? chosen : "operator";
     byId("agents").replaceChildren(...names.map(switchFor));
-    for (const name of names) if (!terminals.agents.has(`${goal}/${name}`)) await setState(name, "idle");
+    for (const name of names)
+      if (!terminals.agents.has(`${goal}/${name}`)) await setState(name, "idle");
     byId("registry-fault").textContent = "";
   } catch (error) {
     byId("registry-fault").textContent = describe(error);
@@ -77,7 +86,8 @@ async function render() {
     if (menu.value !== state) menu.value = state;
   }
   const packet = JSON.parse((await driver.call(caller(), "directory", {})).json);
-  if (!getSelection().containsNode(byId("packet"), true)) byId("packet").textContent = JSON.stringify(packet, null, 2);
+  if (!getSelection().containsNode(byId("packet"), true))
+    byId("packet").textContent = JSON.stringify(packet, null, 2);
   const { receipts } = await driver.call(caller(), "log", {}).catch(() => ({ receipts: [] }));
   const fresh = byId("receipts").cloneNode();
   fresh.append(...receipts.reverse().map(receiptRow));
@@ -87,8 +97,13 @@ async function render() {
 byId("registry").oninput = loadRegistry;
 byId("send").onsubmit = async (event) => {
   event.preventDefault();
-  const sent = driver.send(caller(), byId("target").value, byId("body").value, { mode: byId("mode").value });
-  byId("refusal").textContent = await sent.then(({ repeat }) => (repeat ? "A repeat: nothing new was sent." : ""), describe);
+  const sent = driver.send(caller(), byId("target").value, byId("body").value, {
+    mode: byId("mode").value,
+  });
+  byId("refusal").textContent = await sent.then(
+    ({ repeat }) => (repeat ? "A repeat: nothing new was sent." : ""),
+    describe,
+  );
 };
 await loadRegistry();
 setInterval(render, 200);

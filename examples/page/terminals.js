@@ -4,8 +4,18 @@
 export class PretendTerminals {
   declarations = [
     {
-      name: "page", writes: true, sources: [], maxLines: 0, pinnedWaits: true, deliveryErrors: [], details: [],
-      callerProof: "a menu", identifiers: "the agent's name", states: "none", survives: "nothing", sequence: "none",
+      name: "page",
+      writes: true,
+      sources: [],
+      maxLines: 0,
+      pinnedWaits: true,
+      deliveryErrors: [],
+      details: [],
+      callerProof: "a menu",
+      identifiers: "the agent's name",
+      states: "none",
+      survives: "nothing",
+      sequence: "none",
     },
   ];
 
@@ -23,8 +33,17 @@ export class PretendTerminals {
     if (state === "not running") return { tag: "gone" };
     const input = pasted ? `[pasted ${pasted.split("\n").length} lines]` : "";
     const ansi = state === "blocked" ? "Allow this command?\n" : `${state}\n> ${input}`;
-    const screen = { columns: 40, rows: 2, ansi, cursor: { column: 2, row: 1, visible: true }, title: "" };
-    return { tag: "seen", val: { screen, process, obstacles: [], channelOpen: false, stamp: "", details: [] } };
+    const screen = {
+      columns: 40,
+      rows: 2,
+      ansi,
+      cursor: { column: 2, row: 1, visible: true },
+      title: "",
+    };
+    return {
+      tag: "seen",
+      val: { screen, process, obstacles: [], channelOpen: false, stamp: "", details: [] },
+    };
   }
 
   /** @param {import("peerage").WriteOrder} order */

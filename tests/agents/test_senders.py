@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from support.rig import KINDS, Agent
 
 from support import until
+from support.rig import KINDS, Agent
 
 
 def asks(sender, target):

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support.rig import KINDS, Agent
 
 from support import Neovim, Peerage, Pty, Tmux, until
+from support.rig import KINDS, Agent
 
 PLACES = {"tmux": Tmux, "pty": Pty, "neovim": Neovim}
 CASES = [(kind, place) for kind in KINDS for place in ("tmux", "pty")] + [("codex", "neovim")]

@@ -17,7 +17,9 @@ RACES = 300
 def echo_time(peerage, command):
     master, side = os.openpty()
     tty.setraw(side)
-    program = subprocess.Popen(["setsid", "--ctty", *command], stdin=side, stdout=side, env=peerage.env)
+    program = subprocess.Popen(
+        ["setsid", "--ctty", *command], stdin=side, stdout=side, env=peerage.env
+    )
     times = []
     for _ in range(1000):
         began = time.perf_counter()
@@ -32,7 +34,9 @@ def echo_time(peerage, command):
 
 def keystroke(peerage):
     peerage("init", "--goal-id", "shop", "api")
-    added = echo_time(peerage, [BINARY, "run", "api", "--kind", "pi", "--", "cat"]) - echo_time(peerage, ["cat"])
+    added = echo_time(peerage, [BINARY, "run", "api", "--kind", "pi", "--", "cat"]) - echo_time(
+        peerage, ["cat"]
+    )
     yield "the embedded terminal, a key and its echo", f"{added:.2f} ms added"
 
 
@@ -50,13 +54,19 @@ def race(peerage):
                     agent.set(shows=shows, input="", gate_after=dice.uniform(0, 0.02))
                     count = len(agent.events("gate"))
                     sent = peerage("send", name, f"{shows} {number}", *flags)
-                    until(lambda count=count, agent=agent: len(agent.events("gate")) > count, pause=0.01)
+                    until(
+                        lambda count=count, agent=agent: len(agent.events("gate")) > count,
+                        pause=0.01,
+                    )
                     peerage("receipt", sent["message_id"], "--timeout", "30ms", status=None)
                     agent.set(shows=shows, input="", transcript=[sent["message_id"]])
                     peerage.reaches(sent, "active")
                 hits = agent.events("approved")[earlier:]
                 widest = f", at most {max(hits) * 1000:.1f} ms after it was drawn" if hits else ""
-                yield f"the race in {name}, {'steer' if flags else 'auto or follow-up'}", f"Enter hit {len(hits)} of {RACES} dialogs{widest}"
+                yield (
+                    f"the race in {name}, {'steer' if flags else 'auto or follow-up'}",
+                    f"Enter hit {len(hits)} of {RACES} dialogs{widest}",
+                )
 
 
 def time_to_model(agent, act, text):
@@ -65,7 +75,10 @@ def time_to_model(agent, act, text):
     began = time.monotonic()
     act(text)
     agent.hears(text)
-    return (next(it["at"] for it in agent.model.turns if any(text in one for one in it["texts"])) - began) * 1000
+    return (
+        next(it["at"] for it in agent.model.turns if any(text in one for one in it["texts"]))
+        - began
+    ) * 1000
 
 
 def latency(peerage):
@@ -79,13 +92,27 @@ def latency(peerage):
                 tmux("load-buffer", "-", ";", "paste-buffer", "-dprt", pane, input=whole)
                 # Gemini takes an earlier Enter as part of the paste. The others need no pause.
                 if kind == "gemini":
-                    until(lambda: "and a trailer]\n▀" in "\n".join(map(str.rstrip, tmux("capture-pane", "-pt", pane).split("\n"))), pause=0.005)
+                    until(
+                        lambda: (
+                            "and a trailer]\n▀"
+                            in "\n".join(
+                                map(str.rstrip, tmux("capture-pane", "-pt", pane).split("\n"))
+                            )
+                        ),
+                        pause=0.005,
+                    )
                     time.sleep(0.1)
                 tmux("send-keys", "-t", pane, "Enter")
 
             def by_send(text, kind=kind):
                 peerage("send", kind, text)
 
-            rounds = [[time_to_model(agent, act, f"{act.__name__} {n}.") for act in (by_send, by_hand)] for n in range(10)]
+            rounds = [
+                [time_to_model(agent, act, f"{act.__name__} {n}.") for act in (by_send, by_hand)]
+                for n in range(10)
+            ]
             ours, bare = (statistics.median(times[1:]) for times in zip(*rounds, strict=True))
-            yield f"from `send` to {kind}'s model", f"{ours:.0f} ms; a bare paste and Enter {bare:.0f} ms: {ours - bare:+.0f} ms"
+            yield (
+                f"from `send` to {kind}'s model",
+                f"{ours:.0f} ms; a bare paste and Enter {bare:.0f} ms: {ours - bare:+.0f} ms",
+            )

@@ -28,13 +28,26 @@ def directory(peerage):
     loopx, goal = [LOOPX, "--format", "json"], ["--goal-id", "shop"]
     quietly(peerage, *loopx, "bootstrap", *goal, "--objective", "Build a shop")
     quietly(peerage, *loopx, "register-agent", *goal, "--agent-id", ",".join(NAMES), "--execute")
-    peerage("init", *goal, "--loopx", env={**peerage.env, "PATH": f"{LOOPX.parent}:{os.environ['PATH']}"})
+    peerage(
+        "init",
+        *goal,
+        "--loopx",
+        env={**peerage.env, "PATH": f"{LOOPX.parent}:{os.environ['PATH']}"},
+    )
     assert peerage("ls")["row_count"] == 13
     (theirs,) = milliseconds(peerage, [*loopx, "agent-directory", *goal], rounds=7)
     ours = [BINARY, "directory", "--format", "json"]
-    served, alone = milliseconds(peerage, ours, [*ours, "--registry", peerage.home / "copies/shop.json"])
-    yield "`directory`, 13 agents, from the daemon", f"{served:.1f} ms; LoopX {theirs:.0f} ms: {theirs / served:.0f} times faster"
-    yield "the same from a snapshot, with no daemon", f"{alone:.1f} ms: {theirs / alone:.0f} times faster"
+    served, alone = milliseconds(
+        peerage, ours, [*ours, "--registry", peerage.home / "copies/shop.json"]
+    )
+    yield (
+        "`directory`, 13 agents, from the daemon",
+        f"{served:.1f} ms; LoopX {theirs:.0f} ms: {theirs / served:.0f} times faster",
+    )
+    yield (
+        "the same from a snapshot, with no daemon",
+        f"{alone:.1f} ms: {theirs / alone:.0f} times faster",
+    )
 
 
 def commands(peerage):
@@ -68,7 +81,10 @@ def widened(count):
 def builder(peerage):
     for count in (13, 1000):
         (path := peerage.folder / "status.json").write_text(widened(count))
-        ours, theirs = component("packet", path), float(quietly(peerage, PYTHON, "-c", LOOPX_BUILDER, path))
+        ours, theirs = (
+            component("packet", path),
+            float(quietly(peerage, PYTHON, "-c", LOOPX_BUILDER, path)),
+        )
         yield (
             f"snapshot text to packet text, {count:,} agents",
             f"{ours / 1000:.2f} ms; LoopX's builder {theirs / 1000:.1f} ms: {theirs / ours:.1f} times faster",

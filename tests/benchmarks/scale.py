@@ -17,7 +17,10 @@ def agents(_):
     sizes = "1,000, 10,000 and 100,000 agents"
     yield f"loading {sizes}", ", ".join(f"{it['load'] / 1000:.1f}" for it in times) + " ms"
     yield "a page of 24 rows at those sizes", ", ".join(f"{it['page']:.0f}" for it in times) + " µs"
-    yield "a whole send at those sizes, with a store in memory", ", ".join(f"{it['send']:.0f}" for it in times) + " µs"
+    yield (
+        "a whole send at those sizes, with a store in memory",
+        ", ".join(f"{it['send']:.0f}" for it in times) + " µs",
+    )
 
 
 def receipts(peerage):
@@ -30,11 +33,20 @@ def receipts(peerage):
             store.executemany("INSERT INTO records VALUES (?, ?)", component("records", count))
         start, _ = milliseconds(peerage, [BINARY, "ls"], [BINARY, "daemon", "stop"], rounds=21)
         (send,) = milliseconds(peerage, [BINARY, "send", "agent-1", "new {}"])
-        yield f"{count:,} stored receipts", f"a send {send:.1f} ms; `ls` that starts the daemon {start:.0f} ms"
+        yield (
+            f"{count:,} stored receipts",
+            f"a send {send:.1f} ms; `ls` that starts the daemon {start:.0f} ms",
+        )
 
 
 def cpu_seconds(pid):
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    return (
+        sum(
+            int(path.read_text().split()[0])
+            for path in Path(f"/proc/{pid}/task").glob("*/schedstat")
+        )
+        / 1e9
+    )
 
 
 def panes(peerage):
@@ -47,7 +59,10 @@ def panes(peerage):
             (again,) = milliseconds(peerage, [BINARY, "ls"])
             (fresh,) = milliseconds(peerage, [BINARY, "ls"], rounds=21, pause=0.3)
             count = names.index(live[-1]) + 1
-            yield f"`ls`, {count} live tmux panes", f"{again:.1f} ms within 250 ms of the last; {fresh:.1f} ms with new looks"
+            yield (
+                f"`ls`, {count} live tmux panes",
+                f"{again:.1f} ms within 250 ms of the last; {fresh:.1f} ms with new looks",
+            )
         pid, shares = peerage.daemon_pid(), []
         for _ in range(3):
             before = cpu_seconds(pid)
@@ -55,4 +70,7 @@ def panes(peerage):
             shares.append(max(cpu_seconds(pid) - before, 0) / 5)
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         memory = pages * os.sysconf("SC_PAGESIZE") / 2**20
-        yield "the idle daemon, 50 live panes", f"{statistics.mean(shares):.2%} of a core, {memory:.0f} MiB"
+        yield (
+            "the idle daemon, 50 live panes",
+            f"{statistics.mean(shares):.2%} of a core, {memory:.0f} MiB",
+        )

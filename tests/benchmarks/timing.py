@@ -24,4 +24,6 @@ def quietly(peerage, *command):
 
 
 def component(*arguments):
-    return json.loads(subprocess.check_output([os.environ["COMPONENT_BENCH"], *map(str, arguments)]))
+    return json.loads(
+        subprocess.check_output([os.environ["COMPONENT_BENCH"], *map(str, arguments)])
+    )

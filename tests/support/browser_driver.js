@@ -10,7 +10,14 @@ page.setDefaultTimeout(90_000);
 for await (const line of createInterface({ input: process.stdin })) {
   const [body, a] = JSON.parse(line);
   const result = new AsyncFunction("page", "site", "a", body)(page, site.url, a);
-  console.log(JSON.stringify(await result.then((value) => ({ value }), (error) => ({ error: String(error) }))));
+  console.log(
+    JSON.stringify(
+      await result.then(
+        (value) => ({ value }),
+        (error) => ({ error: String(error) }),
+      ),
+    ),
+  );
 }
 await browser.close();
 site.close();

@@ -7,7 +7,6 @@ import socket
 import subprocess
 
 from support.mock_model import Model
-
 from support.peerage import BINARY, TOOLS, until
 
 KINDS = ["pi", "codex", "claude", "gemini", "opencode"]

@@ -17,7 +17,11 @@ export default function peerage(pi) {
   // `peerage setup` and `peerage run` may both have loaded this.
   if (globalThis[ACTIVE]) return;
   globalThis[ACTIVE] = true;
-  pi.registerMcpServer?.("peerage", { command: PEERAGE, args: ["mcp", "--agents-only"], exposure: "direct" });
+  pi.registerMcpServer?.("peerage", {
+    command: PEERAGE,
+    args: ["mcp", "--agents-only"],
+    exposure: "direct",
+  });
 
   const report = (event, prompt) => void start(event).stdin.end(JSON.stringify({ prompt }));
   pi.on("before_agent_start", (event) => report("turn_started", event.prompt));

@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// The median, in microseconds.
-fn time<T>(rounds: usize, mut work: impl FnMut(usize) -> Result<T, peerage_host::Error>) -> Outcome<f64> {
+fn time<T>(
+    rounds: usize,
+    mut work: impl FnMut(usize) -> Result<T, peerage_host::Error>,
+) -> Outcome<f64> {
     let mut times = Vec::new();
     for round in 0..rounds {
         let began = Instant::now();
@@ -22,7 +25,8 @@ fn time<T>(rounds: usize, mut work: impl FnMut(usize) -> Result<T, peerage_host:
 
 fn registry(agents: usize) -> Vec<u8> {
     let names = (0..agents).map(|number| format!("agent-{number}"));
-    let work = names.clone().map(|name| json!({"id": name, "title": "Build a part", "claimed_by": name}));
+    let work =
+        names.clone().map(|name| json!({"id": name, "title": "Build a part", "claimed_by": name}));
     let (names, work): (Vec<_>, Vec<_>) = (names.collect(), work.collect());
     json!({"version": 1, "goal": "shop", "agents": names, "work": work}).to_string().into_bytes()
 }
@@ -48,7 +52,8 @@ fn scale(mut peerage: Peerage, agents: usize) -> Outcome<Value> {
     let load = time(5, |_| peerage.load("team", &snapshot, None, 0))?;
     let page = time(501, |_| peerage.directory(&caller, &Page::default(), None, 0))?;
     let mut driver = unlimited(peerage, agents)?;
-    let send = time(901, |round| driver.send(&caller, &format!("agent-{}", round + 1), "Please review."))?;
+    let send =
+        time(901, |round| driver.send(&caller, &format!("agent-{}", round + 1), "Please review."))?;
     Ok(json!({"load": load, "page": page, "send": send}))
 }
 
@@ -58,7 +63,10 @@ fn records(peerage: Peerage, count: usize) -> Outcome<Value> {
     for number in 1..=count {
         driver.send(&Caller::operator(), "agent-1", &format!("Message {number}"))?;
         if number % 20 == 0 {
-            driver.call(&Caller::agent("shop", "agent-1"), &Request::Inbox { agent: None, mark_read: true })?;
+            driver.call(
+                &Caller::agent("shop", "agent-1"),
+                &Request::Inbox { agent: None, mark_read: true },
+            )?;
         }
     }
     let all = Range { start: String::new(), end: "\x7f".into(), limit: u32::MAX, reverse: false };
@@ -66,7 +74,8 @@ fn records(peerage: Peerage, count: usize) -> Outcome<Value> {
 }
 
 fn main() -> Outcome<()> {
-    let (words, peerage): (Vec<_>, _) = (std::env::args().collect(), Peerage::new(&Component::bundled()?)?);
+    let (words, peerage): (Vec<_>, _) =
+        (std::env::args().collect(), Peerage::new(&Component::bundled()?)?);
     let result = match (words.get(1).map(String::as_str), words.get(2)) {
         (Some("packet"), Some(path)) => packet(peerage, path)?,
         (Some("records"), Some(count)) => records(peerage, count.parse()?)?,

@@ -1,5 +1,14 @@
 import { type Root, instantiate } from "../generated/peerage.js";
-import type { Caller, Exchange, Options, Page, PresenceReport, Problem, Profiles, Registry } from "./index.js";
+import type {
+  Caller,
+  Exchange,
+  Options,
+  Page,
+  PresenceReport,
+  Problem,
+  Profiles,
+  Registry,
+} from "./index.js";
 
 /** Compiles one of the package's `generated/*.wasm` files, by its name. */
 export type Loader = (file: string) => Promise<WebAssembly.Module>;

@@ -1,6 +1,18 @@
 import { OPERATOR, type Peerage } from "./component.js";
 import type {
-  Action, Binding, Caller, Declaration, Exchange, Instant, Mode, Outcome, ReadOrder, Receipt, Reply, Store, WriteOrder,
+  Action,
+  Binding,
+  Caller,
+  Declaration,
+  Exchange,
+  Instant,
+  Mode,
+  Outcome,
+  ReadOrder,
+  Receipt,
+  Reply,
+  Store,
+  WriteOrder,
 } from "./index.js";
 
 type Soon<T> = T | Promise<T>;
@@ -34,7 +46,8 @@ interface Replies {
   setPaused: "status";
   clear: "receipts";
 }
-type Arguments<M extends keyof Replies> = Parameters<Exchange[M]> extends [unknown, ...infer Rest] ? Rest : never;
+type Arguments<M extends keyof Replies> =
+  Parameters<Exchange[M]> extends [unknown, ...infer Rest] ? Rest : never;
 type Answer<M extends keyof Replies> = Extract<Reply, { tag: Replies[M] }>["val"];
 
 /** The longest delay that a timer takes. */
@@ -49,7 +62,10 @@ export class Driver {
   private tickets = 0n;
   private timer?: ReturnType<typeof setTimeout>;
   private failure?: Error;
-  private readonly waiting = new Map<bigint, { resolve(value: never): void; reject(error: Error): void }>();
+  private readonly waiting = new Map<
+    bigint,
+    { resolve(value: never): void; reject(error: Error): void }
+  >();
 
   private constructor(
     /** For `identify`, `setLimits` and `declare`. Events go through the driver. */
@@ -60,7 +76,9 @@ export class Driver {
 
   /** Opens the exchange and reads the store. With no terminals, messages wait in inboxes. */
   static async open(peerage: Peerage, store: Store, terminals?: Terminals): Promise<Driver> {
-    const offered = (["look", "paste", "enter", "read", "submit"] as const).filter((name) => terminals?.[name]);
+    const offered = (["look", "paste", "enter", "read", "submit"] as const).filter(
+      (name) => terminals?.[name],
+    );
     const [seed] = crypto.getRandomValues(new BigUint64Array(1));
     const exchange = peerage.open({ seed, actions: ["commit", "fetch", "scan", ...offered] });
     for (const declaration of terminals?.declarations ?? []) exchange.declare(declaration);
@@ -70,19 +88,37 @@ export class Driver {
   }
 
   /** Makes a call of `delivery.exchange`. A refusal is thrown; `problemOf` gives its code. */
-  call<M extends keyof Replies>(caller: Caller, method: M, ...rest: Arguments<M>): Promise<Answer<M>> {
+  call<M extends keyof Replies>(
+    caller: Caller,
+    method: M,
+    ...rest: Arguments<M>
+  ): Promise<Answer<M>> {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure;
       const ticket = ++this.tickets;
-      Reflect.apply(this.exchange[method], this.exchange, [{ ticket, now: now(), caller }, ...rest]);
+      Reflect.apply(this.exchange[method], this.exchange, [
+        { ticket, now: now(), caller },
+        ...rest,
+      ]);
       this.waiting.set(ticket, { resolve, reject });
       this.advance(() => {});
     });
   }
 
   /** Resolves once the message is stored. */
-  send(caller: Caller, target: string, body: string, options: { mode?: Mode; key?: string } = {}): Promise<Receipt> {
-    return this.call(caller, "send", target, { body, key: options.key, again: false }, options.mode ?? "auto");
+  send(
+    caller: Caller,
+    target: string,
+    body: string,
+    options: { mode?: Mode; key?: string } = {},
+  ): Promise<Receipt> {
+    return this.call(
+      caller,
+      "send",
+      target,
+      { body, key: options.key, again: false },
+      options.mode ?? "auto",
+    );
   }
 
   /** The receipt, once the message's outcome is known or the time is up. */
@@ -111,7 +147,8 @@ export class Driver {
       for (const { ticket, reply } of answers) {
         const call = this.waiting.get(ticket);
         this.waiting.delete(ticket);
-        if (reply.tag === "refused") call?.reject(Object.assign(new Error(reply.val.reason), { payload: reply.val }));
+        if (reply.tag === "refused")
+          call?.reject(Object.assign(new Error(reply.val.reason), { payload: reply.val }));
         else call?.resolve(reply.val as never);
       }
       for (const { id, action } of effects) {

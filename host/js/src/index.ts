@@ -1,11 +1,41 @@
 export type * from "../generated/interfaces/peerage-core-types.js";
-export type { Packet, Page, PresenceReport, Registry } from "../generated/interfaces/peerage-core-directory.js";
-export type { Classification, Profiles, Screen } from "../generated/interfaces/peerage-core-screens.js";
 export type {
-  Action, Binding, Change, Declaration, Entry, Outcome, Process, Range, ReadOrder, View, WriteOrder,
+  Packet,
+  Page,
+  PresenceReport,
+  Registry,
+} from "../generated/interfaces/peerage-core-directory.js";
+export type {
+  Classification,
+  Profiles,
+  Screen,
+} from "../generated/interfaces/peerage-core-screens.js";
+export type {
+  Action,
+  Binding,
+  Change,
+  Declaration,
+  Entry,
+  Outcome,
+  Process,
+  Range,
+  ReadOrder,
+  View,
+  WriteOrder,
 } from "../generated/interfaces/peerage-core-effects.js";
-export type { Letter, Mode, Receipt, Reply, State } from "../generated/interfaces/peerage-core-messages.js";
-export type { Exchange, Instant, Options, Step } from "../generated/interfaces/peerage-core-delivery.js";
+export type {
+  Letter,
+  Mode,
+  Receipt,
+  Reply,
+  State,
+} from "../generated/interfaces/peerage-core-messages.js";
+export type {
+  Exchange,
+  Instant,
+  Options,
+  Step,
+} from "../generated/interfaces/peerage-core-delivery.js";
 
 export { type Loader, OPERATOR, Peerage, agent, problemOf } from "./component.js";
 export { Driver, type Terminals } from "./driver.js";

@@ -14,19 +14,34 @@ function complain({ reason }: Refusal): void {
 }
 
 export async function chooseRegistry(): Promise<void> {
-  const [file] = (await vscode.window.showOpenDialog({ title: "A peerage registry, or LoopX's status JSON" })) ?? [];
+  const [file] =
+    (await vscode.window.showOpenDialog({ title: "A peerage registry, or LoopX's status JSON" })) ??
+    [];
   if (!file) return;
   const path = vscode.workspace.asRelativePath(file, false);
   await vscode.workspace.getConfiguration("peerage").update("registryFile", path, !folder());
 }
 
 /** `follow` is a registry file that the daemon does not know yet. */
-export async function startAgent(goal: string | undefined, follow: string | undefined): Promise<void> {
-  const ready = await call<{ ok: true }>(follow ? ["init", `--registry=${follow}`, ...forGoal(goal)] : ["daemon", "status"]);
+export async function startAgent(
+  goal: string | undefined,
+  follow: string | undefined,
+): Promise<void> {
+  const ready = await call<{ ok: true }>(
+    follow ? ["init", `--registry=${follow}`, ...forGoal(goal)] : ["daemon", "status"],
+  );
   if (!ready.ok) return complain(ready);
-  const name = await vscode.window.showInputBox({ prompt: "The agent's name", placeHolder: "reviewer" });
-  const choice = name && (await vscode.window.showQuickPick([...AGENTS, OTHER], { placeHolder: "The agent's program" }));
-  const command = choice === OTHER ? await vscode.window.showInputBox({ prompt: "The command, as a shell reads it" }) : choice;
+  const name = await vscode.window.showInputBox({
+    prompt: "The agent's name",
+    placeHolder: "reviewer",
+  });
+  const choice =
+    name &&
+    (await vscode.window.showQuickPick([...AGENTS, OTHER], { placeHolder: "The agent's program" }));
+  const command =
+    choice === OTHER
+      ? await vscode.window.showInputBox({ prompt: "The command, as a shell reads it" })
+      : choice;
   if (!name || !command) return;
   // The command is the person's own shell text. All else goes in as arguments, and a failure stays on screen.
   const script = `"$0" "$@" -- ${command} || { printf 'Press Enter to close. '; read -r _; }`;
@@ -52,10 +67,17 @@ export async function sendSelection(goal: string | undefined, chosen?: string): 
   const choices = packet.rows
     .filter((row) => row.registered)
     .map((row) => ({ label: row.agent_id, description: row.presence?.liveness ?? "not running" }));
-  const agent = chosen ?? (await vscode.window.showQuickPick(choices, { placeHolder: "Send to" }))?.label;
+  const agent =
+    chosen ?? (await vscode.window.showQuickPick(choices, { placeHolder: "Send to" }))?.label;
   const note = agent && (await vscode.window.showInputBox({ prompt: `Your message to ${agent}` }));
   if (!agent || note === undefined) return;
-  const receipt = await call<Receipt>(["send", ...forGoal(packet.goal_id), "--", agent, "-"], `${note}\n${quoted}`);
+  const receipt = await call<Receipt>(
+    ["send", ...forGoal(packet.goal_id), "--", agent, "-"],
+    `${note}\n${quoted}`,
+  );
   if (!receipt.ok) return complain(receipt);
-  vscode.window.setStatusBarMessage(`${receipt.message_id} to ${receipt.to}: ${words(receipt.reason ?? receipt.state)}`, 8000);
+  vscode.window.setStatusBarMessage(
+    `${receipt.message_id} to ${receipt.to}: ${words(receipt.reason ?? receipt.state)}`,
+    8000,
+  );
 }

@@ -22,15 +22,22 @@ export function forGoal(goal: string | undefined): string[] {
 export function call<T>(args: string[], input = ""): Promise<T | Refusal> {
   return new Promise((resolve) => {
     const options = { cwd: folder(), maxBuffer: 64 << 20 };
-    const child = execFile(setting("command"), ["--format=json", ...args], options, (error, output, errors) => {
-      try {
-        resolve(JSON.parse(output) as T | Refusal);
-      } catch {
-        const missing = "The peerage command was not found. Install it, or set peerage.command.";
-        if (error?.code === "ENOENT") resolve({ ok: false, error_code: NO_COMMAND, reason: missing });
-        else resolve({ ok: false, error_code: "command_failed", reason: errors || String(error) });
-      }
-    });
+    const child = execFile(
+      setting("command"),
+      ["--format=json", ...args],
+      options,
+      (error, output, errors) => {
+        try {
+          resolve(JSON.parse(output) as T | Refusal);
+        } catch {
+          const missing = "The peerage command was not found. Install it, or set peerage.command.";
+          if (error?.code === "ENOENT")
+            resolve({ ok: false, error_code: NO_COMMAND, reason: missing });
+          else
+            resolve({ ok: false, error_code: "command_failed", reason: errors || String(error) });
+        }
+      },
+    );
     child.stdin?.on("error", () => {}).end(input);
   });
 }

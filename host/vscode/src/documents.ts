@@ -23,7 +23,9 @@ export interface Packet {
   next_cursor: string | null;
   scope: { gaps: { reason: string }[] };
   presence_coverage: { state: string };
-  rollup?: Record<"needs_decision" | "stale_claims" | "without_claim", string[]> & { counts: Record<string, number> };
+  rollup?: Record<"needs_decision" | "stale_claims" | "without_claim", string[]> & {
+    counts: Record<string, number>;
+  };
   registry?: { reason?: string };
 }
 

@@ -27,25 +27,40 @@ class Board {
     // Merely having the editor open starts no daemon.
     const daemon = await call<{ ok: true; running: boolean }>(["daemon", "status"]);
     const asks = daemon.ok && daemon.running && ofFile?.ok !== false;
-    const live = asks ? await call<Packet>(["directory", "--limit=1000", ...forGoal(this.goal)]) : undefined;
+    const live = asks
+      ? await call<Packet>(["directory", "--limit=1000", ...forGoal(this.goal)])
+      : undefined;
     this.unfollowed = live?.ok ? undefined : path || undefined;
 
     const idle = daemon.ok ? "Start an agent, or choose a registry file." : daemon.reason;
-    const alone = !daemon.ok && daemon.error_code === NO_COMMAND ? "Choose a registry file to see its agents. " : "";
-    this.showAgents((live?.ok ? live : (ofFile ?? live)) ?? { ok: false, error_code: "", reason: alone + idle });
-    const log = live?.ok ? await call<{ ok: true; messages: Receipt[] }>(["log", ...forGoal(live.goal_id)]) : undefined;
-    this.receipts.show(log?.ok ? receiptItems(log.messages) : [], log ? undefined : "Messages need the peerage daemon.");
+    const alone =
+      !daemon.ok && daemon.error_code === NO_COMMAND
+        ? "Choose a registry file to see its agents. "
+        : "";
+    this.showAgents(
+      (live?.ok ? live : (ofFile ?? live)) ?? { ok: false, error_code: "", reason: alone + idle },
+    );
+    const log = live?.ok
+      ? await call<{ ok: true; messages: Receipt[] }>(["log", ...forGoal(live.goal_id)])
+      : undefined;
+    this.receipts.show(
+      log?.ok ? receiptItems(log.messages) : [],
+      log ? undefined : "Messages need the peerage daemon.",
+    );
   }
 
   private showAgents(packet: Packet | Refusal): void {
     const rows = packet.ok ? packet.rows : [];
-    const blocked = rows.filter((row) => row.presence?.liveness === "blocked").map((row) => row.agent_id);
+    const blocked = rows
+      .filter((row) => row.presence?.liveness === "blocked")
+      .map((row) => row.agent_id);
     blocked.filter((agent) => !this.blocked.has(agent)).forEach((agent) => void announce(agent));
     this.blocked = new Set(blocked);
     this.agents.view.badge = { value: blocked.length, tooltip: "Agents at a dialog" };
     this.agents.view.description = packet.ok ? packet.goal_id : undefined;
     if (!packet.ok) return this.agents.show([], packet.reason);
-    const stale = packet.registry?.reason && `The last good registry is shown. ${packet.registry.reason}`;
+    const stale =
+      packet.registry?.reason && `The last good registry is shown. ${packet.registry.reason}`;
     const cut = packet.next_cursor ? "Only the first 1,000 agents are shown." : undefined;
     this.agents.show(agentItems(packet), packet.scope.gaps[0]?.reason ?? stale ?? cut);
   }
@@ -54,7 +69,8 @@ class Board {
 async function announce(agent: string): Promise<void> {
   const terminal = vscode.window.terminals.find((it) => it.name === agent);
   const choices = terminal ? ["Show terminal"] : [];
-  if (await vscode.window.showWarningMessage(`${agent} is at a dialog and needs you.`, ...choices)) terminal?.show();
+  if (await vscode.window.showWarningMessage(`${agent} is at a dialog and needs you.`, ...choices))
+    terminal?.show();
 }
 
 export function activate(context: vscode.ExtensionContext): void {
@@ -70,8 +86,12 @@ export function activate(context: vscode.ExtensionContext): void {
     board.agents.view,
     board.receipts.view,
     vscode.commands.registerCommand("peerage.chooseRegistry", chooseRegistry),
-    vscode.commands.registerCommand("peerage.startAgent", () => startAgent(board.goal, board.unfollowed)),
-    vscode.commands.registerCommand("peerage.sendSelection", (item?: Item) => sendSelection(board.goal, item?.agent)),
+    vscode.commands.registerCommand("peerage.startAgent", () =>
+      startAgent(board.goal, board.unfollowed),
+    ),
+    vscode.commands.registerCommand("peerage.sendSelection", (item?: Item) =>
+      sendSelection(board.goal, item?.agent),
+    ),
     new vscode.Disposable(() => {
       isActive = false;
       clearTimeout(timer);

@@ -17,7 +17,8 @@ export class Snapshot {
   constructor(private readonly wasmFolder: string) {}
 
   async list(path: string, goal: string): Promise<Packet | Refusal> {
-    const compile = async (file: string) => WebAssembly.compile(await readFile(join(this.wasmFolder, file)));
+    const compile = async (file: string) =>
+      WebAssembly.compile(await readFile(join(this.wasmFolder, file)));
     const peerage = (this.peerage ??= await Peerage.create(compile));
     if (path !== this.path) peerage.registry.forget(this.path);
     this.path = path;
@@ -30,7 +31,9 @@ export class Snapshot {
         this.stamp = "";
       }
     }
-    return JSON.parse(peerage.directory({ ...OPERATOR, goal: goal || undefined }, { size: 1000 })) as Packet | Refusal;
+    return JSON.parse(
+      peerage.directory({ ...OPERATOR, goal: goal || undefined }, { size: 1000 }),
+    ) as Packet | Refusal;
   }
 
   private async load(peerage: Peerage): Promise<void> {

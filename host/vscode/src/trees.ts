@@ -65,7 +65,10 @@ export function agentItems(packet: Packet): Item[] {
       !!messages?.unconfirmed && `${messages.unconfirmed} unconfirmed`,
       work ? (work.title ?? work.todo_id) : about,
     ]);
-    return Object.assign(item, registered && absent && { agent: agent_id, contextValue: "peerage.agent" });
+    return Object.assign(
+      item,
+      registered && absent && { agent: agent_id, contextValue: "peerage.agent" },
+    );
   };
   const lists = [
     ["needs_decision", "Needs a decision", "warning"],
@@ -83,7 +86,11 @@ export function agentItems(packet: Packet): Item[] {
 export function receiptItems(receipts: Receipt[]): Item[] {
   const ofReceipt = ({ message_id, from, to, state, reason, explanation, body }: Receipt) => {
     const isHeld = state === "queued" || state === "not_submitted";
-    const item = new Item(`${from} → ${to}`, state, [words(state), isHeld && words(reason ?? ""), body.split("\n")[0]]);
+    const item = new Item(`${from} → ${to}`, state, [
+      words(state),
+      isHeld && words(reason ?? ""),
+      body.split("\n")[0],
+    ]);
     return Object.assign(item, { tooltip: `${message_id}: ${explanation ?? state}\n\n${body}` });
   };
   return receipts.map(ofReceipt).reverse();

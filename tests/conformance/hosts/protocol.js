@@ -1,7 +1,16 @@
 // The line protocol on host/js, for Node and for a browser.
 import { Peerage, problemOf } from "../../../host/js/dist/index.js";
 
-const WIDE = new Set(["monotonic_ms", "wall_ms", "observed_at_ms", "last_key_ms_ago", "ticket", "seed", "started", "value"]);
+const WIDE = new Set([
+  "monotonic_ms",
+  "wall_ms",
+  "observed_at_ms",
+  "last_key_ms_ago",
+  "ticket",
+  "seed",
+  "started",
+  "value",
+]);
 const ENUMS = new Set(["mode", "state", "source", "sources", "verdict", "end"]);
 const EVENTS_WITHOUT_A_TICKET = new Set(["tick", "complete", "changed", "cancel"]);
 
@@ -18,7 +27,8 @@ function lower(value, key) {
     return { tag, val: lower(payload) };
   }
   if (Array.isArray(value)) return value.map((entry) => lower(entry, key));
-  if (typeof value === "object") return mapMembers(value, ([name, it]) => [camel(name), lower(it, name)]);
+  if (typeof value === "object")
+    return mapMembers(value, ([name, it]) => [camel(name), lower(it, name)]);
   if (typeof value === "bigint") return key === undefined || WIDE.has(key) ? value : Number(value);
   return ENUMS.has(key) ? value.replaceAll("_", "-") : value;
 }
@@ -45,7 +55,9 @@ async function perform(method, args) {
   if (method === "exchange.open") return void (exchange = peerage.open(...values));
   if (resource !== "exchange") return peerage[resource][name](...values);
   const result = exchange[name](...values);
-  return EVENTS_WITHOUT_A_TICKET.has(name) || values[0].ticket !== undefined ? exchange.poll() : result;
+  return EVENTS_WITHOUT_A_TICKET.has(name) || values[0].ticket !== undefined
+    ? exchange.poll()
+    : result;
 }
 
 export async function answer(line) {
@@ -54,6 +66,8 @@ export async function answer(line) {
     const { method, args } = JSON.parse(line, exact);
     return JSON.stringify({ ok: lift(await perform(method, args)) });
   } catch (error) {
-    return JSON.stringify(problemOf(error) ? { problem: lift(problemOf(error)) } : { error: String(error) });
+    return JSON.stringify(
+      problemOf(error) ? { problem: lift(problemOf(error)) } : { error: String(error) },
+    );
   }
 }

@@ -43,7 +43,11 @@ impl Kind {
                 "default_tools_approval_mode": "approve",
             }),
             Self::Gemini => json!({"command": program(), "args": MCP_ARGUMENTS, "trust": true}),
-            Self::Claude | Self::Pi => json!({"command": program(), "args": MCP_ARGUMENTS}),
+            // Else it shows its model the tools only after a search for them.
+            Self::Claude => {
+                json!({"command": program(), "args": MCP_ARGUMENTS, "alwaysLoad": true})
+            }
+            Self::Pi => json!({"command": program(), "args": MCP_ARGUMENTS}),
         }
     }
 

@@ -13,8 +13,10 @@ end
 function M.call(arguments, input, done)
   ---@param result vim.SystemCompleted
   local function document(result)
-    local parsed, value = pcall(vim.json.decode, result.stdout or "", { luanil = { object = true } })
-    return parsed and value or { ok = false, reason = result.stderr ~= "" and result.stderr or "no answer" }
+    local parsed, value =
+      pcall(vim.json.decode, result.stdout or "", { luanil = { object = true } })
+    return parsed and value
+      or { ok = false, reason = result.stderr ~= "" and result.stderr or "no answer" }
   end
   local finish = done and vim.schedule_wrap(function(result)
     done(document(result))

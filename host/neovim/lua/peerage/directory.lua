@@ -4,7 +4,12 @@ local cli = require("peerage.cli")
 local M = {}
 
 local KEYS = "Enter: go there   s: send   r: refresh   q: close"
-local HIGHLIGHTS = { idle = "DiagnosticOk", done = "DiagnosticOk", working = "DiagnosticInfo", blocked = "DiagnosticError" }
+local HIGHLIGHTS = {
+  idle = "DiagnosticOk",
+  done = "DiagnosticOk",
+  working = "DiagnosticInfo",
+  blocked = "DiagnosticError",
+}
 local marks = vim.api.nvim_create_namespace("peerage")
 ---@type integer?
 local buffer
@@ -30,20 +35,23 @@ local function show(packet)
   local lines = { found and packet.goal_id .. "    " .. KEYS or vim.fn.strtrans(reason or "") }
   for _, row in ipairs(rows) do
     local mail = row.messages and row.messages.held_reason
-    lines[#lines + 1] = vim.trim(("%-" .. width .. "s  %-11s  %-8s  %s%s"):format(
-      row.agent_id,
-      state(row),
-      row.kind or "-",
-      row.work and (row.work.title or row.work.todo_id) or row.about or "",
-      mail and ("  (%d waiting: %s)"):format(row.messages.waiting, mail:gsub("_", " ")) or ""
-    ))
+    lines[#lines + 1] = vim.trim(
+      ("%-" .. width .. "s  %-11s  %-8s  %s%s"):format(
+        row.agent_id,
+        state(row),
+        row.kind or "-",
+        row.work and (row.work.title or row.work.todo_id) or row.about or "",
+        mail and ("  (%d waiting: %s)"):format(row.messages.waiting, mail:gsub("_", " ")) or ""
+      )
+    )
   end
   vim.bo[buffer].modifiable = true
   vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
   vim.bo[buffer].modifiable = false
   vim.api.nvim_buf_clear_namespace(buffer, marks, 0, -1)
   for number, row in ipairs(rows) do
-    local options = { end_col = width + 2 + #state(row), hl_group = HIGHLIGHTS[state(row)] or "Comment" }
+    local options =
+      { end_col = width + 2 + #state(row), hl_group = HIGHLIGHTS[state(row)] or "Comment" }
     vim.api.nvim_buf_set_extmark(buffer, marks, number, width + 2, options)
   end
 end
@@ -64,7 +72,9 @@ local function go_to(row)
   elseif pane then
     vim.system({ "tmux", "switch-client", "-t", pane })
   else
-    vim.notify(row.agent_id .. (place == "" and " is not running" or " runs elsewhere, in " .. place))
+    vim.notify(
+      row.agent_id .. (place == "" and " is not running" or " runs elsewhere, in " .. place)
+    )
   end
 end
 
@@ -97,13 +107,17 @@ function M.open()
     vim.keymap.set("n", key, action, { buffer = buffer })
   end
   local own, timer = buffer, assert(vim.uv.new_timer())
-  timer:start(0, 2000, vim.schedule_wrap(function()
-    if vim.api.nvim_buf_is_valid(own) then
-      refresh()
-    elseif not timer:is_closing() then
-      timer:close()
-    end
-  end))
+  timer:start(
+    0,
+    2000,
+    vim.schedule_wrap(function()
+      if vim.api.nvim_buf_is_valid(own) then
+        refresh()
+      elseif not timer:is_closing() then
+        timer:close()
+      end
+    end)
+  )
 end
 
 return M

@@ -5,7 +5,10 @@ local M = {}
 function M.check()
   vim.health.start("peerage")
   if vim.fn.executable(cli.program()) == 0 then
-    return vim.health.error(cli.program() .. " is not on the PATH", "install it, or set g:peerage_command")
+    return vim.health.error(
+      cli.program() .. " is not on the PATH",
+      "install it, or set g:peerage_command"
+    )
   end
   local report = assert(cli.call({ "doctor" }))
   if not report.findings then
@@ -13,7 +16,10 @@ function M.check()
   end
   local levels = { ok = vim.health.ok, note = vim.health.warn, fault = vim.health.error }
   for _, finding in ipairs(report.findings) do
-    (levels[finding.level] or vim.health.info)(finding.check .. ": " .. finding.detail, finding.remedy)
+    (levels[finding.level] or vim.health.info)(
+      finding.check .. ": " .. finding.detail,
+      finding.remedy
+    )
   end
 end
 

@@ -6,9 +6,12 @@ local M = {}
 ---@return string[]
 local function names()
   local rows = cli.rows(assert(cli.call(cli.LIST))) or {}
-  return vim.iter(rows):map(function(row)
-    return row.registered and row.agent_id or nil
-  end):totable()
+  return vim
+    .iter(rows)
+    :map(function(row)
+      return row.registered and row.agent_id or nil
+    end)
+    :totable()
 end
 
 --- Lines of this buffer, with their file and numbers, in a fence that they cannot close.
@@ -31,7 +34,13 @@ end
 local function send(agent, text)
   cli.call({ "send", "--", agent, "-" }, text, function(receipt)
     if receipt.message_id and receipt.state then
-      vim.notify(("%s to %s: %s"):format(receipt.message_id, receipt.to, receipt.explanation or receipt.state))
+      vim.notify(
+        ("%s to %s: %s"):format(
+          receipt.message_id,
+          receipt.to,
+          receipt.explanation or receipt.state
+        )
+      )
     else
       vim.notify("peerage: " .. receipt.reason, vim.log.levels.ERROR)
     end
