@@ -39,6 +39,8 @@ def open_editor(bare, vsix, browser):
             (data / scope / "settings.json").write_text(json.dumps(quiet | settings))
         command = [SERVER, "--user-data-dir", data, "--extensions-dir", data / "extensions"]
         env = {**bare.env, "PATH": f"{SERVER.parent}:{bare.env['PATH']}"}
+        # The editor takes its environment from a login shell.
+        (bare.folder / ".profile").write_text(f"export PATH={shlex.quote(bare.env['PATH'])}")
         subprocess.run([*command, "--install-extension", vsix], env=env, check=True)
         command += ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry"]
         command += ["--disable-update-check", "--disable-workspace-trust"]
@@ -61,11 +63,8 @@ def open_editor(bare, vsix, browser):
 
 def answer(browser, question, text):
     """Waits for the quick input to ask this, and answers it."""
-    browser(
-        'await page.locator(`.quick-input-widget input[aria-label*="${a[0]}"]`).fill(a[1])',
-        question,
-        text,
-    )
+    asks = f'.quick-input-widget:is(:has-text("{question}"), :has([placeholder*="{question}"]))'
+    browser("await page.locator(a[0] + ' .quick-input-box input').fill(a[1])", asks, text)
     browser("await page.keyboard.press('Enter')")
 
 
@@ -135,6 +134,7 @@ def test_a_message_passes_round_tmux_neovim_and_vs_code(peerage, tmux, open_edit
         command(browser, "Terminal: Create New Terminal")
         (script := peerage.folder / "start").write_text(f"exec {shlex.join(agents[2].command)}")
         browser.shows(".xterm-rows", "shop")
+        browser("await page.locator('.panel .codicon-panel-maximize').click()")
         browser(
             "await page.locator('.xterm').click(); await page.keyboard.type(a[0])", f"sh {script}\n"
         )

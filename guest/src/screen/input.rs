@@ -9,6 +9,9 @@ use super::pattern::Pattern;
 use super::style::Look;
 use crate::wit::Cursor;
 
+/// A box with no footer and fewer further rows than this could be a shell's prompt.
+const TALL_ROWS: usize = 4;
+
 /// A profile's `[input]` table.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +20,11 @@ pub(super) struct Layout {
     top: Option<Pattern>,
     /// The lower border, whose extent gives the box's columns. Without one, it ends at the cursor.
     bottom: Option<Pattern>,
+    /// What the upper border shows once the first row of text has scrolled away, prompt and all.
+    scrolled: Option<Pattern>,
+    /// In some terminals a blank row stands in for each border, and the footer follows at once.
+    #[serde(default)]
+    padded: bool,
     /// What the first row of text starts with.
     prompt: Pattern,
     /// What the further rows start with, unless they are blank.
@@ -89,6 +97,9 @@ impl Layout {
         grid: &'a Grid,
         cursor: Option<Cursor>,
     ) -> Result<Input<'a>, &'static str> {
+        if let Some(input) = self.padded.then(|| self.find_padded(grid, cursor)).flatten() {
+            return Ok(input);
+        }
         let (end, columns) = match &self.bottom {
             Some(bottom) => lowest_border(grid, bottom).ok_or("no row matches `bottom`")?,
             None => (self.open_end(grid, cursor), 0..usize::MAX),
@@ -117,15 +128,41 @@ impl Layout {
             let top = (0..end).rfind(has_prompt).ok_or("no row has `prompt`")?;
             (top, top..end)
         };
+        self.input_at(grid, top, rows, columns)
+    }
 
+    fn find_padded<'a>(&self, grid: &'a Grid, cursor: Option<Cursor>) -> Option<Input<'a>> {
+        let (last, is_blank) =
+            (grid.last_filled_row()?, |row: &usize| grid::is_blank(grid.row(*row)));
+        let first = (1..=last).rfind(|row| prefix(&self.prompt, grid.row(*row)).is_some())?;
+        let top = Some(first - 1).filter(is_blank)?;
+        let cursor_row = cursor.map_or(0, |cursor| usize::from(cursor.row));
+        // A tall text leaves no room for the footer.
+        let may_lack_footer = last >= first + TALL_ROWS && last + 3 >= grid.height();
+        let end = match (first..last).rfind(is_blank) {
+            Some(gap) if cursor_row < gap || !may_lack_footer => gap,
+            _ => may_lack_footer.then_some(last.max(cursor_row) + 1)?,
+        };
+        self.input_at(grid, top, first..end, 0..usize::MAX).ok()
+    }
+
+    fn input_at<'a>(
+        &self,
+        grid: &'a Grid,
+        top: usize,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) -> Result<Input<'a>, &'static str> {
+        let has_scrolled = |mark: &Pattern| mark.is_match(&grid::text(grid.row(top)));
+        let shows_prompt = !self.scrolled.as_ref().is_some_and(has_scrolled);
         let mut lines = Vec::with_capacity(rows.len());
         for index in rows.clone() {
             if !grid::is_blank(grid::crop(grid.row(index), 0..columns.start)) {
                 return Err("something is written over the box");
             }
-            let cells = row(index);
+            let cells = self.inside(grid.row(index), &columns);
             let skip = match &self.indent {
-                _ if lines.is_empty() || self.labelled => {
+                _ if (lines.is_empty() && shows_prompt) || self.labelled => {
                     prefix(&self.prompt, cells).ok_or("the first row lacks `prompt`")?
                 }
                 Some(indent) => prefix(indent, cells).ok_or("a further row lacks `indent`")?,

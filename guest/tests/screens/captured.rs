@@ -69,8 +69,10 @@ fn no_profile_is_wrongly_safe_on_another_programs_screen() {
 
 #[test]
 fn a_real_paste_is_recognised_and_no_other_text_is() {
-    for capture in Capture::all() {
-        let Some(pasted) = &capture.pasted else { continue };
+    let with_paste = |capture: Capture| Some((capture.pasted.clone()?, capture));
+    let captures: Vec<_> = Capture::all().into_iter().filter_map(with_paste).collect();
+    assert!(KINDS.iter().all(|kind| captures.iter().any(|(_, it)| it.kind == *kind)));
+    for (pasted, capture) in &captures {
         let reading = read(&capture.kind, &capture.screen());
         assert!(reading.holds_only(pasted), "{}", capture.name);
         assert!(!reading.holds_only(&format!("{pasted}\nand more")), "{}", capture.name);

@@ -1,4 +1,5 @@
-//! Profiles, the screens that they read, and the envelope that is written for them.
+//! The profiles, on the screens that they read.
+#![cfg(test)]
 
 mod captured;
 mod support;

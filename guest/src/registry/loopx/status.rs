@@ -71,6 +71,7 @@ const LISTS: [&str; 21] = [
 
 /// The todos of all the lists of one object, in the order of [`LISTS`].
 #[derive(Default)]
+#[allow(clippy::vec_box, reason = "a todo is large, and is moved from list to list")]
 pub struct TodoLists<'a>(pub Vec<Box<Todo<'a>>>);
 
 impl<'de: 'a, 'a> Deserialize<'de> for TodoLists<'a> {

@@ -196,7 +196,7 @@ impl Sources {
                 let events = self.events.clone();
                 thread::spawn(move || {
                     let status = program.status(&goal, &folder);
-                    events.send(Event::Fetched(goal, status))
+                    let _ = events.send(Event::Fetched(goal, status));
                 });
             }
         }

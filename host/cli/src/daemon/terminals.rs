@@ -66,8 +66,8 @@ impl Terminals {
     /// Performs one effect on a thread of its own.
     pub fn aside(&self, effect: u64, act: impl FnOnce() -> Outcome + Send + 'static) {
         let events = self.events.clone();
-        let spawned =
-            thread::Builder::new().spawn(move || events.send(Event::Performed(effect, act())));
+        let spawned = thread::Builder::new()
+            .spawn(move || drop(events.send(Event::Performed(effect, act()))));
         if let Err(error) = spawned {
             let _ = self.events.send(Event::Performed(effect, Outcome::Failed(error.to_string())));
         }
@@ -91,7 +91,7 @@ impl Terminals {
                 let looks = effects.into_iter().zip(bindings).zip(outcomes);
                 let looks =
                     looks.map(|((effect, binding), seen)| (effect, binding, seen)).collect();
-                events.send(Event::Looked { server, looks })
+                let _ = events.send(Event::Looked { server, looks });
             });
             queue.busy = spawned.is_ok();
         }

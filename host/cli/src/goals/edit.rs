@@ -86,8 +86,11 @@ impl RegistryFile {
         let list = self.list("agents");
         let mut known: std::collections::HashSet<_> =
             list.elements().iter().map(|entry| text_of(entry, "id")).collect();
-        let new = agents.iter().filter(|agent| known.insert((*agent).clone()));
-        new.map(|agent| list.append(agent.as_str().into())).count()
+        let new: Vec<_> = agents.iter().filter(|agent| known.insert((*agent).clone())).collect();
+        for agent in &new {
+            list.append(agent.as_str().into());
+        }
+        new.len()
     }
 
     pub fn describe(&self, agent: &str, about: &str) {

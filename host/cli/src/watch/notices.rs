@@ -35,7 +35,9 @@ impl Notifier {
             command
                 .env("PEERAGE_NOTICE_AGENT", &notice.agent_id)
                 .env("PEERAGE_NOTICE_GOAL", &notice.goal_id);
-            thread::spawn(move || command.status());
+            if let Ok(mut running) = command.spawn() {
+                thread::spawn(move || running.wait());
+            }
         }
         notices
     }

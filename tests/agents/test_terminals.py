@@ -1,29 +1,42 @@
-"""Each real agent is read rightly at widths that no capture has."""
-
-import os
+"""Each real agent is read rightly in other terminals than that of the trials."""
 
 import pytest
 
 from support import until
 from support.rig import KINDS, Agent
 
-WIDTHS = [int(it) for it in os.environ.get("PEERAGE_TEST_WIDTHS", "50 250").split()]
+# tmux tells a program its colours only when it has been given some, and agents then draw differently.
+TERMINALS = {
+    "narrow": (50, "default", []),
+    "wide-light": (250, "bg=#ffffff,fg=#202020", []),
+    "dark-no-color": (93, "bg=#1e1e1e,fg=#d4d4d4", ["NO_COLOR=1"]),
+}
 
 
-@pytest.mark.parametrize("columns", WIDTHS)
+@pytest.mark.parametrize("terminal", TERMINALS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_state_is_told_from_the_screen_alone(peerage, tmux, kind, columns):
+def test_every_state_is_told_from_the_screen_alone(peerage, tmux, kind, terminal):
+    columns, style, variables = TERMINALS[terminal]
     peerage.limits(rate_refill_ms=0)
     agent = Agent(peerage, "real", kind, ["--bare"])
     agent.command += ["--no-daemon"] * (kind == "codex")
-    agent.start(tmux.open(columns=columns, rows=24)).rests()
+    agent.command[:0] = ["env", *variables]
+    pane = tmux.open(columns=columns, rows=24)
+    tmux("set", "-g", "window-style", style)
+    agent.start(pane)
+    if kind == "claude" and variables:
+        # With no colour its first hint looks like a draft, and that holds messages.
+        peerage.sees("real", "idle")
+        pane.press("\x1b[200~hello\x1b[201~\r")
+        agent.hears("hello")
+    agent.rests()
 
     wrapped = "A sentence that is long enough to wrap. " * 8 + "End."
     assert agent.tell(wrapped) == wrapped
     assert agent.tell("\n".join(["many lines"] * 30)).count("many lines") == 30
     agent.tell("QUOTE please")
 
-    agent.terminal.press("SLOW, in my own words")
+    agent.terminal.press("\x1b[200~SLOW, in my own words\x1b[201~")
     until(lambda: "own words" in agent.screen(), agent.screen)
     peerage.sees("real", "idle", draft=True)
     peerage.reaches(peerage("send", "real", "TOOL please"), "queued", "draft")
