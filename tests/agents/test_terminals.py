@@ -20,16 +20,11 @@ def test_every_state_is_told_from_the_screen_alone(peerage, tmux, kind, terminal
     peerage.limits(rate_refill_ms=0)
     agent = Agent(peerage, "real", kind, ["--bare"])
     agent.command += ["--no-daemon"] * (kind == "codex")
-    agent.command[:0] = ["env", *variables]
+    # With no colour, Claude Code's suggestions cannot be told from a draft, and hold messages.
+    agent.command[:0] = ["env", *variables] * (kind != "claude")
     pane = tmux.open(columns=columns, rows=24)
     tmux("set", "-g", "window-style", style)
-    agent.start(pane)
-    if kind == "claude" and variables:
-        # With no colour its first hint looks like a draft, and that holds messages.
-        peerage.sees("real", "idle")
-        pane.press("\x1b[200~hello\x1b[201~\r")
-        agent.hears("hello")
-    agent.rests()
+    agent.start(pane).rests()
 
     wrapped = "A sentence that is long enough to wrap. " * 8 + "End."
     assert agent.tell(wrapped) == wrapped

@@ -24,10 +24,10 @@ print(statistics.median(timeit.repeat(work, number=1, repeat=21)) * 1e6)
 
 
 def directory(peerage):
-    peerage.env["LOOPX_USAGE_PING"] = "0"
+    peerage.env |= {"LOOPX_USAGE_PING": "0", "TMPDIR": str(peerage.folder)}
     loopx, goal = [LOOPX, "--format", "json"], ["--goal-id", "shop"]
     quietly(peerage, *loopx, "bootstrap", *goal, "--objective", "Build a shop")
-    quietly(peerage, *loopx, "register-agent", *goal, "--agent-id", ",".join(NAMES), "--execute")
+    quietly(peerage, *loopx, "register-agent", *goal, *(f"--agent-id={it}" for it in NAMES), "--execute")
     peerage(
         "init",
         *goal,

@@ -32,6 +32,7 @@ def open_editor(bare, vsix, browser):
         quiet = {
             "workbench.startupEditor": "none",
             "workbench.secondarySideBar.defaultVisibility": "hidden",
+            "terminal.integrated.defaultLocation": "editor",
         }
         quiet |= {"chat.disableAIFeatures": True, "terminal.integrated.gpuAcceleration": "off"}
         for scope in ("User", "Machine"):
@@ -94,7 +95,7 @@ def test_with_no_binary_it_shows_a_snapshot_and_its_rollup(open_editor, browser)
 
 
 def test_with_the_daemon_it_starts_sends_and_gives_notice(peerage, open_editor, browser):
-    api = Fake(peerage, "api")
+    api = Fake(peerage, "api", turn="long")
     api.program[0] = str(fake := peerage.folder / "fake")
     fake.symlink_to(api.command[6])
     (open_editor.project / "cart.py").write_text("def total(cart):\n    return sum(cart)\n")
@@ -134,7 +135,6 @@ def test_a_message_passes_round_tmux_neovim_and_vs_code(peerage, tmux, open_edit
         command(browser, "Terminal: Create New Terminal")
         (script := peerage.folder / "start").write_text(f"exec {shlex.join(agents[2].command)}")
         browser.shows(".xterm-rows", "shop")
-        browser("await page.locator('.panel .codicon-panel-maximize').click()")
         browser(
             "await page.locator('.xterm').click(); await page.keyboard.type(a[0])", f"sh {script}\n"
         )

@@ -31,7 +31,7 @@ impl Program {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let is_needed = |name: &str| {
-            ["PATH", "HOME", "LANG"].contains(&name)
+            ["PATH", "HOME", "LANG", "TMPDIR"].contains(&name)
                 || ["LOOPX_", "XDG_", "PYTHON"].iter().any(|start| name.starts_with(start))
         };
         Ok(Self { path, environment: variables.filter(|(name, _)| is_needed(name)).collect() })
