@@ -80,6 +80,12 @@ fn starts_secret(bytes: &[u8]) -> bool {
     if !b"abeghnprstwx".contains(&bytes[0].to_ascii_lowercase()) {
         return false;
     }
+    // A short word with only another word after it is prose, and most words are.
+    let rest = &bytes[run(&bytes[..bytes.len().min(16)], |byte| byte.is_ascii_alphabetic())..];
+    let is_plain_word = matches!(rest, [] | [b' ', b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9', ..]);
+    if is_plain_word && word(&["bearer "]).is_none() && bytes.len() - rest.len() < 16 {
+        return false;
+    }
     let short_name = word(&["ak", "sk"]);
     let bearer_byte = |byte: u8| is_key_byte(byte) || b".~+/=".contains(&byte);
     word(&["bearer "]).is_some_and(|value| at_least(value, 16, bearer_byte))

@@ -28,6 +28,8 @@ const KEY_PREFIXES: [(&str, usize); 24] = [
     ("hf_", 30),
 ];
 
+const SHORTEST_KEY: usize = "xoxa-".len() + 10;
+
 pub fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
@@ -48,6 +50,10 @@ pub fn at_least(bytes: &[u8], count: usize, test: impl Fn(u8) -> bool) -> bool {
 
 /// What follows `prefix`, in any letter case.
 pub fn after<'a>(bytes: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
+    // Most tries end at the first byte.
+    if bytes.first()? | 0x20 != prefix.as_bytes().first()? | 0x20 {
+        return None;
+    }
     let (head, rest) = bytes.split_at_checked(prefix.len())?;
     head.eq_ignore_ascii_case(prefix.as_bytes()).then_some(rest)
 }
@@ -56,6 +62,7 @@ pub fn after<'a>(bytes: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
 pub fn starts_key(bytes: &[u8]) -> bool {
     let Some(first) = bytes.first().map(u8::to_ascii_lowercase) else { return false };
     matches!(first, b'a' | b'g' | b'h' | b'n' | b'p' | b'r' | b's' | b'w' | b'x')
+        && at_least(bytes, SHORTEST_KEY, is_key_byte)
         && KEY_PREFIXES.iter().any(|&(prefix, least)| {
             let Some(rest) = after(bytes, prefix) else { return false };
             match prefix {

@@ -45,7 +45,8 @@ impl<'a> Field<'a> {
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
-        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        let [b'"', .., b'"'] = self.0.as_bytes() else { return None };
+        let inner = self.0.get(1..self.0.len() - 1)?;
         if inner.as_bytes().contains(&b'\\') {
             serde_json::from_str(self.0).ok().map(Cow::Owned)
         } else {
@@ -56,6 +57,7 @@ impl<'a> Field<'a> {
     /// The text without surrounding white space; empty if the value is not text.
     pub fn trimmed(self) -> Cow<'a, str> {
         match self.text() {
+            Some(text) if has_no_margins(text.as_bytes()) => text,
             Some(Cow::Borrowed(text)) => text.trim().into(),
             Some(Cow::Owned(text)) => text.trim().to_owned().into(),
             None => "".into(),
@@ -82,6 +84,11 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Far quicker than trimming, and true of nearly every value.
+fn has_no_margins(text: &[u8]) -> bool {
+    matches!(text, [b'!'..=b'~', .., b'!'..=b'~'])
+}
+
 impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
@@ -94,7 +101,7 @@ pub(super) struct Object<'a>(pub Vec<(Field<'a>, Field<'a>)>);
 
 impl<'a> Object<'a> {
     fn get(&self, name: &str) -> Field<'a> {
-        let found = self.0.iter().find(|(key, _)| key.0.trim_matches('"') == name);
+        let found = self.0.iter().find(|(key, _)| key.0.get(1..key.0.len() - 1) == Some(name));
         found.map(|&(_, value)| value).unwrap_or_default()
     }
 }

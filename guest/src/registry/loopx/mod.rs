@@ -5,7 +5,8 @@ mod status;
 mod todo;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::document::Document;
 use super::field::Field;
@@ -16,7 +17,7 @@ use crate::wit::Problem;
 use status::{QueueItem, Status};
 use todo::Todo;
 
-type Positions<'a> = BTreeMap<Cow<'a, str>, usize>;
+type Positions<'a> = FxHashMap<Cow<'a, str>, usize>;
 
 pub(super) fn read(document: &Document) -> Result<Vec<Goal>, Problem> {
     let status: Status = document.parse()?;
@@ -96,7 +97,7 @@ impl<'t, 'a> Goals<'t, 'a> {
     fn new(document: &Document, entries: Field<'a>) -> Result<Self, Problem> {
         let entries = list(document, entries, "run_history.goals")?;
         let mut goals =
-            Self { all: Vec::new(), positions: Positions::new(), single: entries.len() == 1 };
+            Self { all: Vec::new(), positions: Positions::default(), single: entries.len() == 1 };
         for entry in entries.into_iter().filter(|entry| !entry.is_null()) {
             let [id, member, state, coordination] =
                 entry.pick(["id", "registry_member", "activation_state", "coordination"]);
@@ -219,7 +220,7 @@ fn executions(projection: Field<'_>) -> Option<Executions<'_>> {
     let [summary, agents] = projection.pick(["source_summary", "agents"]);
     let [collected] = summary.pick(["execution_facts_collected"]);
     collected.boolean().filter(|&collected| collected)?;
-    let mut found = Executions { leases: Vec::new(), positions: Positions::new() };
+    let mut found = Executions { leases: Vec::new(), positions: Positions::default() };
     for entry in agents.entries() {
         let [agent, execution] = entry.pick(["agent_id", "execution"]);
         let Some(agent) = agent_id(agent).filter(|_| execution.0.starts_with('{')) else {

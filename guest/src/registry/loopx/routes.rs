@@ -1,7 +1,5 @@
 //! LoopX's thread bindings, as the routes of a row.
 
-use std::collections::BTreeMap;
-
 use super::agent_id;
 use crate::redact::{looks_like_any_path, looks_private, plain};
 use crate::registry::field::Field;
@@ -12,7 +10,7 @@ const ROUTES_SHOWN: usize = 3;
 pub fn add(bindings: Vec<Field>, draft: &mut Draft) {
     let mut distinct = Vec::new();
     // Keyed by conversation for its number of agents, and by conversation and agent for repeats.
-    let mut counts: BTreeMap<_, usize> = super::Positions::new();
+    let mut counts = super::Positions::default();
     for binding in bindings {
         let [agent, thread, surface] = binding.pick(["agent_id", "thread_id", "host_surface"]);
         let (thread, surface) = (thread.trimmed(), surface.trimmed());

@@ -130,6 +130,7 @@ fn a_bad_snapshot_is_refused_with_its_place_and_cause() {
         (&whole[..30], "line 1, column 30: the JSON ends too early"),
         ("[1]", "not an object"),
         (r#"{"ok": true, "rows": []}"#, "this is a directory packet"),
+        (r#"{"ok": false, "error": "no such goal"}"#, "error message (no such goal)"),
         (r#"{"version": 2, "goal": "g"}"#, "upgrade peerage"),
         (r#"{"version": 1, "goal": "g", "agent": []}"#, r#"did you mean "agents"?"#),
         (&deep, "nests deeper than the limit of 64"),
