@@ -144,3 +144,13 @@ fn a_real_snapshot_gives_the_recorded_packet_however_it_was_saved() {
         assert_eq!(answer(saved.as_bytes(), &request, "2026-12-27T07:22:46Z"), expected);
     }
 }
+
+#[test]
+fn a_time_whose_offset_has_no_colon_is_the_same_instant() {
+    let case = read(&data("cases/05-fresh-claim.json"));
+    let status = case["status"].to_string().replace("11:00:00Z", "16:30:00+0530");
+    let packet = answer(status.as_bytes(), &case["request"], case["now"].as_str().unwrap());
+    let work = &packet["rows"][0]["work"];
+    assert_eq!(work["last_activity_at"], "2026-03-10T16:30:00+0530");
+    assert_eq!(work["claim_age_state"], "fresh");
+}

@@ -101,6 +101,7 @@ impl<'a> Document<'a> {
             (Category::Data, _) => format!("{message}; correct the value, or write it again"),
             (_, Some(b'/' | b'#')) => "JSON has no comments; remove this one".to_owned(),
             (_, Some(b'\'' | 0xe2)) => "not valid JSON; use plain double quotes (\")".to_owned(),
+            (_, Some(b'`')) => "this is a Markdown fence; remove both of its lines".to_owned(),
             (_, Some(0)) => "the file is not UTF-8 text; save it as UTF-8".to_owned(),
             _ if self.keys.is_empty() => format!("not valid JSON ({message}); {EXPECTED}"),
             _ => format!("not valid JSON ({message}); correct it there"),

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 use super::{agent_id, screened};
+use crate::calendar;
 use crate::registry::field::Field;
 use crate::registry::text;
 use crate::registry::work::{Item, Standing, Time, UNRANKED, Work};
@@ -135,7 +136,8 @@ impl<'a> Todo<'a> {
 
     fn time(&self) -> Option<Time<'a>> {
         let spelling = self.updated_at.or(self.latest_event_at).trimmed();
-        Some(Time { at: crate::calendar::parse(&spelling)?, spelling })
+        let at = calendar::parse(&spelling).or_else(|| calendar::parse_typed(&spelling))?;
+        Some(Time { at, spelling })
     }
 
     fn observation_ref(&self, id: Option<&str>, evidence_refs: Field) -> Option<String> {

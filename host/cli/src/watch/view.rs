@@ -11,6 +11,8 @@ use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState, Wrap};
 use super::dashboard::{Dashboard, Prompt};
 use crate::show::{self, age, receipts, safe, words};
 
+const WIDEST_COLUMN: usize = 28;
+
 pub fn draw(frame: &mut Frame, board: &Dashboard) {
     let height = frame.area().height;
     let agents = (board.overview.listing.rows.len() as u16 + 1).min(height / 3);
@@ -31,9 +33,25 @@ pub fn draw(frame: &mut Frame, board: &Dashboard) {
     frame.render_widget(title, top);
     draw_agents(frame, board, agents);
     draw_screen(frame, board, screen);
-    let widths = [Length(3), Length(20), Length(26), Fill(1)];
-    frame.render_widget(Table::new(messages, widths).block(section("messages".into())), log);
+    frame.render_widget(fitted(None, messages, 3).block(section("messages".into())), log);
     frame.render_widget(Paragraph::new(footer).wrap(Wrap { trim: false }), bottom);
+}
+
+/// Each column as wide as its text, and one that takes the room that is left.
+fn fitted<const N: usize>(
+    headings: Option<[&'static str; N]>,
+    rows: Vec<[Span<'static>; N]>,
+    elastic: usize,
+) -> Table<'static> {
+    let least = |column: usize| headings.map_or(0, |headings| headings[column].len());
+    let widest =
+        |column: usize| rows.iter().map(|row| row[column].width()).fold(least(column), usize::max);
+    let width = |column| {
+        if column == elastic { Fill(1) } else { Length(widest(column).min(WIDEST_COLUMN) as u16) }
+    };
+    let widths: [_; N] = std::array::from_fn(width);
+    let table = Table::new(rows.into_iter().map(Row::new), widths).column_spacing(2);
+    headings.into_iter().fold(table, |table, headings| table.header(Row::new(headings).dim()))
 }
 
 fn section(title: String) -> Block<'static> {
@@ -53,10 +71,10 @@ fn coloured(state: &str, text: String) -> Span<'static> {
 
 fn draw_agents(frame: &mut Frame, board: &Dashboard, area: Rect) {
     let (rows, notices) = (&board.overview.listing.rows, board.overview.notices());
-    let name_width = rows.iter().map(|row| row.agent_id.len()).max().unwrap_or(0).clamp(5, 24);
+    let headings = ["", "AGENT", "KIND", "STATE", "WORK", "MESSAGES"];
     let rows = rows.iter().map(|row| {
         let needs_person = notices.iter().any(|notice| notice.agent_id == row.agent_id);
-        Row::new([
+        [
             coloured("blocked", if needs_person { "!" } else { "" }.into()).bold(),
             safe(&row.agent_id).bold(),
             safe(row.kind.as_deref().unwrap_or("-")).into(),
@@ -66,12 +84,9 @@ fn draw_agents(frame: &mut Frame, board: &Dashboard, area: Rect) {
             ),
             safe(&row.purpose()).into(),
             coloured("queued", row.mail()),
-        ])
+        ]
     });
-    let widths = [Length(1), Length(name_width as u16), Length(8), Length(15), Fill(1), Fill(1)];
-    let table = Table::new(rows, widths)
-        .header(Row::new(["", "AGENT", "KIND", "STATE", "WORK", "MESSAGES"]).dim())
-        .highlight_symbol("›");
+    let table = fitted(Some(headings), rows.collect(), 4).highlight_symbol("›");
     frame.render_stateful_widget(
         table,
         area,
@@ -90,7 +105,7 @@ fn draw_screen(frame: &mut Frame, board: &Dashboard, area: Rect) {
 }
 
 /// What is open, and then the rest, newest first.
-fn messages(board: &Dashboard) -> Vec<Row<'static>> {
+fn messages(board: &Dashboard) -> Vec<[Span<'static>; 4]> {
     let open = &board.overview.open;
     let past = board
         .log
@@ -102,12 +117,12 @@ fn messages(board: &Dashboard) -> Vec<Row<'static>> {
         let why =
             receipt.reason.as_deref().filter(|_| matches!(&*state, "queued" | "not_submitted"));
         let text = words(&state) + &why.map(|why| format!(": {}", words(why))).unwrap_or_default();
-        Row::new([
+        [
             age(receipt.accepted_at_ms).dim(),
             receipts::route(receipt).into(),
             coloured(&state, text),
             safe(&receipt.body).into(),
-        ])
+        ]
     };
     open.iter().chain(past).take(100).map(row).collect()
 }

@@ -129,6 +129,7 @@ fn a_bad_snapshot_is_refused_with_its_place_and_cause() {
     let cases = [
         (&whole[..30], "line 1, column 30: the JSON ends too early"),
         ("[1]", "not an object"),
+        ("```json\n{}\n```", "Markdown fence"),
         (r#"{"ok": true, "rows": []}"#, "this is a directory packet"),
         (r#"{"ok": false, "error": "no such goal"}"#, "error message (no such goal)"),
         (r#"{"version": 2, "goal": "g"}"#, "upgrade peerage"),
