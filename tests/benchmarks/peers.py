@@ -27,7 +27,9 @@ def directory(peerage):
     peerage.env |= {"LOOPX_USAGE_PING": "0", "TMPDIR": str(peerage.folder)}
     loopx, goal = [LOOPX, "--format", "json"], ["--goal-id", "shop"]
     quietly(peerage, *loopx, "bootstrap", *goal, "--objective", "Build a shop")
-    quietly(peerage, *loopx, "register-agent", *goal, *(f"--agent-id={it}" for it in NAMES), "--execute")
+    quietly(
+        peerage, *loopx, "register-agent", *goal, *(f"--agent-id={it}" for it in NAMES), "--execute"
+    )
     peerage(
         "init",
         *goal,

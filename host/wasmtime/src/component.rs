@@ -7,6 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustix::process::{Resource, getrlimit};
 use sha2::{Digest, Sha256};
 use wasmtime::{Config, Engine};
 
@@ -45,7 +46,7 @@ impl Component {
     /// The cache holds machine code, so a folder that others may write to is not used. A cache that
     /// is damaged or cannot be written only costs time.
     pub fn load(wasm: &[u8], cache: Option<&Path>) -> Result<Self, Error> {
-        let engine = Engine::new(Config::new().epoch_interruption(true)).map_err(Error::load)?;
+        let engine = Engine::new(&config()).map_err(Error::load)?;
         let file = cache.filter(|folder| is_private(folder)).map(|folder| {
             let mut build = DefaultHasher::new();
             engine.precompile_compatibility_hash().hash(&mut build);
@@ -62,6 +63,17 @@ impl Component {
         let watchdog = Watchdog::start(engine).map_err(|cause| Error::Load(cause.to_string()))?;
         Ok(Self { compiled, watchdog: Arc::new(watchdog) })
     }
+}
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config.epoch_interruption(true);
+    // Reserving 4 GiB of addresses saves a bounds check on each access, but `ulimit -v` counts them.
+    if getrlimit(Resource::As).current.is_some() {
+        config.memory_reservation(0).memory_reservation_for_growth(32 << 20);
+        config.memory_guard_size(64 << 10);
+    }
+    config
 }
 
 /// Hashing would take longer than all the rest of a cached load, so the build does it for [`WASM`].
