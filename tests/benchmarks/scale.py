@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timing import component, milliseconds
 
-from support import BINARY, Fake, Tmux
+from support import BINARY, Fake, Peerage, Tmux
 
 
 def agents(_):
@@ -23,20 +23,27 @@ def agents(_):
     )
 
 
-def receipts(peerage):
+def with_receipts(folder, count):
+    peerage = Peerage(folder, folder / f"state-{count}")
     peerage("init", "--goal-id", "shop", "agent-0", "agent-1")
     peerage.limits(rate_refill_ms=0, max_pending_per_target=1000)
-    for count in (10_000, 100_000):
-        peerage("daemon", "stop")
-        with contextlib.closing(sqlite3.connect(peerage.home / "messages.db")) as store, store:
-            store.execute("DELETE FROM records")
-            store.executemany("INSERT INTO records VALUES (?, ?)", component("records", count))
-        start, _ = milliseconds(peerage, [BINARY, "ls"], [BINARY, "daemon", "stop"], rounds=21)
-        (send,) = milliseconds(peerage, [BINARY, "send", "agent-1", "new {}"])
-        yield (
-            f"{count:,} stored receipts",
-            f"a send {send:.1f} ms; `ls` that starts the daemon {start:.0f} ms",
-        )
+    peerage.close()
+    with contextlib.closing(sqlite3.connect(peerage.home / "messages.db")) as store, store:
+        store.execute("DELETE FROM records")
+        store.executemany("INSERT INTO records VALUES (?, ?)", component("records", count))
+    return peerage
+
+
+def receipts(peerage):
+    homes = [with_receipts(peerage.folder, count) for count in (10_000, 100_000)]
+
+    def in_each(*words):
+        return [["env", f"PEERAGE_HOME={it.home}", BINARY, *words] for it in homes]
+
+    sends = milliseconds(peerage, *in_each("send", "agent-1", "new {}"))
+    starts = milliseconds(peerage, *in_each("ls"), *in_each("daemon", "stop"), rounds=21)[:2]
+    yield "a send, 10,000 and 100,000 stored receipts", "{:.1f}, {:.1f} ms".format(*sends)
+    yield "an `ls` that starts the daemon, at those sizes", "{:.0f}, {:.0f} ms".format(*starts)
 
 
 def cpu_seconds(pid):

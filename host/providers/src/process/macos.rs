@@ -21,7 +21,7 @@ fn inspect<T>(pid: u32, read: impl FnOnce(&sysinfo::Process) -> Option<T>) -> Op
     let always = UpdateKind::Always;
     let facts =
         ProcessRefreshKind::nothing().with_cmd(always).with_cwd(always).with_environ(always);
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, facts);
     read(system.process(pid)?)
 }
