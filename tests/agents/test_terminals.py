@@ -35,8 +35,8 @@ def test_every_state_is_told_from_the_screen_alone(peerage, tmux, kind, terminal
     until(lambda: "own words" in agent.screen(), agent.screen)
     peerage.sees("real", "idle", draft=True)
     peerage.reaches(peerage("send", "real", "TOOL please"), "queued", "draft")
-    agent.terminal.press("\r")
-    until(lambda: agent.model.received("own words"), agent.screen)
+    # Gemini takes an Enter that follows a paste too closely as a line break.
+    until(lambda: agent.model.received("own words") or pane.press("\r"), agent.screen, pause=0.5)
     peerage.sees("real", "working")
     until(lambda: "step step" in agent.screen() or kind == "codex", agent.screen)
     assert peerage("explain", "real")["hold"] == "working"
