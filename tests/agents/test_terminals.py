@@ -29,7 +29,9 @@ def test_every_state_is_told_from_the_screen_alone(peerage, tmux, kind, terminal
     wrapped = "A sentence that is long enough to wrap. " * 8 + "End."
     assert agent.tell(wrapped) == wrapped
     assert agent.tell("\n".join(["many lines"] * 30)).count("many lines") == 30
-    agent.tell("QUOTE please")
+    # So long an answer can push the message off this screen before a look has confirmed it.
+    peerage("send", "real", "QUOTE please")
+    agent.hears("QUOTE please")
 
     agent.terminal.press("\x1b[200~SLOW, in my own words\x1b[201~")
     until(lambda: "own words" in agent.screen(), agent.screen)

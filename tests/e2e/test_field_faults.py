@@ -66,6 +66,15 @@ def test_an_enter_that_is_ignored_is_reported_as_stalled(peerage, api):
     assert api.received().count("\x1b[200~") == 1
 
 
+def test_an_enter_that_a_starting_agent_declines_is_pressed_again(peerage, api):
+    api.set(deaf=True, printed="still starting")
+    sent = peerage("send", "api", "hello")
+    until(lambda: api.received().endswith("\r"))
+    api.set(deaf=False)
+    peerage.reaches(sent, "active")
+    assert api.bodies() == ["hello"] and api.received().count("hello") == 1
+
+
 def test_twenty_lines_are_one_prompt_with_no_paste_marker(peerage, api):
     body = "\n".join(f"line {number}" for number in range(20))
     peerage("send", "api", "-", "--wait", input=body + "\x1b[201~\rx")

@@ -33,10 +33,19 @@ def test_every_byte_passes_both_ways(peerage, pty):
 
 
 def test_resizes_and_signals_reach_the_agent(peerage, pty):
-    script = (
-        "trap 'stty size' WINCH; trap 'echo interrupted' INT; trap 'echo user' USR1; echo ready"
-    )
-    window = pty.open([*RUN, "sh", "-c", script + "; while :; do sleep 0.05; done"])
+    script = """
+import os, signal
+signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"%d %d" % os.get_terminal_size()[::-1]))
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted"))
+signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"user"))
+wakes, waker = os.pipe()
+os.set_blocking(waker, False)
+signal.set_wakeup_fd(waker)
+os.write(1, b"ready")
+while os.read(wakes, 1):
+    pass
+"""
+    window = pty.open([*RUN, sys.executable, "-c", script])
     window.shows("ready")
     window.resize(77, 19)
     window.shows("19 77")

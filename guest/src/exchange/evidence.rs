@@ -11,9 +11,11 @@ use super::seat::{Seat, Sight};
 use super::write::Attempt;
 use crate::wit::{Liveness, State};
 
-/// Enter is pressed again only when the agent visibly took it as a line break, and only so often.
+/// Enter is pressed again when the agent visibly took it as a line break, but only so often.
 const MAX_ENTERS: u32 = 3;
 const ENTER_AGAIN_MS: u64 = 250;
+/// An agent that says that it declined the Enter gets another this often, until the window ends.
+const DECLINED_MS: u64 = 1_000;
 /// How long a submitted text may be in neither the input nor the transcript, while they are redrawn.
 const REDRAW_MS: u64 = 1_000;
 
@@ -86,14 +88,13 @@ impl Core {
             let rows = |sight: &Sight| sight.reading().map(|reading| reading.input_rows());
             let broke_line =
                 attempt.before_enter.as_ref().is_some_and(|was| rows(&sight) > rows(was));
-            let is_time = self.runtime.since(attempt.since) >= ENTER_AGAIN_MS && !window_over;
+            let (declined, waited_ms) =
+                (sight.reading().is_some_and(|it| it.declined), self.runtime.since(attempt.since));
+            let is_time =
+                (broke_line && attempt.enters < MAX_ENTERS && waited_ms >= ENTER_AGAIN_MS)
+                    || (declined && waited_ms >= DECLINED_MS);
             let still_open = self.ledger.open_message(&message.target, message.number).is_some();
-            if broke_line
-                && is_time
-                && still_open
-                && attempt.enters < MAX_ENTERS
-                && self.may_retry(attempt)
-            {
+            if is_time && !window_over && still_open && self.may_retry(attempt) {
                 // Whatever comes of it, the message is as submitted as it was.
                 self.enter_when_settled(seat, Some(sight), message, &text, attempt).await.ok();
             }

@@ -41,6 +41,8 @@ pub(super) enum State {
     Shell,
     /// A list of completions would take the Enter.
     Popup,
+    /// The agent says that it did not take the last Enter.
+    Declined,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

@@ -21,6 +21,8 @@ pub struct Reading {
     pub draft: bool,
     /// What gave this state, for people.
     pub cue: String,
+    /// The agent says that it did not take the last Enter.
+    pub declined: bool,
     /// Enter would submit the input's text as a prompt.
     takes_prompt: bool,
     /// The rows of the input's text. Ghost text counts as one empty row.
@@ -81,6 +83,7 @@ impl Reading {
             liveness,
             draft: input.is_some() && (draft.is_some() || shell.is_some()),
             cue: shell.map_or_else(|| cue.clone(), |shell| format!("{cue}; {}", shell.name)),
+            declined: first(State::Declined).is_some(),
             takes_prompt: matches!(liveness, Liveness::Idle | Liveness::Working)
                 && input.is_some()
                 && shell.is_none()
