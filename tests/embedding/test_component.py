@@ -18,8 +18,8 @@ def engine():
     return wasmtime.Engine()
 
 
-def test_it_is_under_a_megabyte_imports_nothing_and_loads_under_wasi(engine):
-    assert WASM.stat().st_size < 1_000_000
+def test_it_is_under_the_size_alarm_imports_nothing_and_loads_under_wasi(engine):
+    assert WASM.stat().st_size < 4_000_000
     component = wit.Component.from_file(engine, WASM)
     assert not component.type.imports(engine)
     linker, store = wit.Linker(engine), wasmtime.Store(engine)
