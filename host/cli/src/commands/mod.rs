@@ -1,5 +1,6 @@
 //! Each command: its arguments in, a report out.
 
+mod attend;
 mod classify;
 mod daemon;
 mod directory;

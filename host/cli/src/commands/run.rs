@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::thread;
-use std::time::Duration;
 
 use peerage_host::{Address, Problem, Request};
 use peerage_providers::launch::{self, Launch, LaunchError, Placement};
 use peerage_providers::process::MARKER;
 use serde_json::json;
 
+use super::attend::attend;
 use super::registry::{addressed, enrol};
 use crate::agents;
 use crate::arguments::Run;
@@ -16,11 +16,8 @@ use crate::client::Client;
 use crate::home;
 use crate::report::{self, Report};
 use crate::show::safe;
-use crate::wire::{self, Errand};
+use crate::wire::Errand;
 
-/// How soon a dead daemon is restarted, and how often one that is away is tried.
-const RESTART_PAUSE: Duration = Duration::from_millis(100);
-const AWAY_PAUSE: Duration = Duration::from_secs(2);
 /// The program is among the first words of a command, after such as `npx -y`.
 const PROGRAM_WORDS: usize = 8;
 
@@ -112,25 +109,6 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
             };
             Problem::new(code, error.to_string())
         })),
-    }
-}
-
-/// Keeps a daemon alive for as long as the agent runs, unless a person has stopped it.
-fn attend(client: &Client) -> ! {
-    let mut client = client.clone();
-    loop {
-        let attended = client.connect().and_then(|mut line| {
-            client.ask_on::<()>(&mut line, &Errand::Attend)?;
-            let _ = line.reader.get_ref().set_read_timeout(None);
-            Ok(wire::receive::<()>(&mut line.reader, 64).is_ok())
-        });
-        match attended {
-            Ok(was_stopped) => client.starts_daemon = !was_stopped,
-            Err(_) => thread::sleep(AWAY_PAUSE),
-        }
-        thread::sleep(RESTART_PAUSE);
-        // A home that was removed is not made again.
-        client.starts_daemon &= client.home.daemon_lock().exists();
     }
 }
 
