@@ -48,6 +48,11 @@ pub fn identify(pid: u32) -> Option<Process> {
     status(pid).map(|status| status.process)
 }
 
+/// Whether a signal has stopped the process that has this pid now.
+pub fn is_stopped(pid: u32) -> bool {
+    status(pid).is_some_and(|status| status.stopped)
+}
+
 /// Who is at the other end of a connection.
 pub fn socket_peer(stream: &UnixStream) -> io::Result<Peer> {
     system::socket_peer(stream)
