@@ -1,7 +1,10 @@
 //! What a packet says beyond the snapshot: presence and deliveries. None of it makes a row (D3).
 
-use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::registry::names;
 use crate::wit::{Liveness, Presence, PresenceReport, ProviderStatus};
 
 /// A sighting older than this says nothing of the present (P3).
@@ -15,6 +18,10 @@ pub trait Live {
     fn stalled(&self, goal: &str) -> Vec<Stalled>;
     fn held(&self, goal: &str) -> Vec<Held>;
     fn paused(&self) -> bool;
+    /// The names under which a host reported sightings of its own.
+    fn reported_names(&self) -> Vec<&str> {
+        Vec::new()
+    }
 }
 
 /// The running side of one agent.
@@ -51,19 +58,22 @@ pub struct Held {
 #[derive(Default)]
 pub(super) struct Reported<'a> {
     providers: Vec<ProviderStatus>,
-    newest: FxHashMap<&'a str, &'a Presence>,
+    newest: FxHashMap<Cow<'a, str>, &'a Presence>,
 }
 
 impl<'a> Reported<'a> {
     pub fn new(report: &'a PresenceReport) -> Self {
         let mut reported = Self { providers: report.providers.clone(), ..Self::default() };
+        let mut named: FxHashSet<_> = report.providers.iter().map(|it| &it.name).collect();
         for sighting in &report.sightings {
             let seen = &sighting.presence;
-            let kept = reported.newest.entry(sighting.agent.trim()).or_insert(seen);
+            let written = Cow::from(sighting.agent.trim());
+            let agent = names::agent_id(written.clone()).unwrap_or(written);
+            let kept = reported.newest.entry(agent).or_insert(seen);
             if seen.observed_at_ms > kept.observed_at_ms {
                 *kept = seen;
             }
-            if !reported.providers.iter().any(|provider| provider.name == seen.provider) {
+            if named.insert(&seen.provider) {
                 let name = seen.provider.clone();
                 reported.providers.push(ProviderStatus { name, reachable: true });
             }
@@ -95,6 +105,10 @@ impl Live for Reported<'_> {
 
     fn paused(&self) -> bool {
         false
+    }
+
+    fn reported_names(&self) -> Vec<&str> {
+        self.newest.keys().map(|name| &**name).collect()
     }
 }
 

@@ -69,9 +69,11 @@ impl Writer<'_> {
         }
         json.nullable("cursor", self.listing.cursor.as_deref());
         json.nullable("next_cursor", rows.last().filter(|_| more).map(|row| &*row.id));
-        json.object("presence_coverage", |json| coverage(json, &providers));
+        let is_stranger = |name: &&str| goal.is_some_and(|goal| !goal.can_address(name));
+        let unmatched = self.live.reported_names().into_iter().filter(is_stranger).count();
+        json.object("presence_coverage", |json| coverage(json, &providers, unmatched));
         json.literal(AUTHORITY);
-        json.texts("limitations", &self.limitations(goal, rows, &running, &providers));
+        json.texts("limitations", &self.limitations(goal, rows, &running, &providers, unmatched));
         if let Some(goal) = goal {
             if !rows.is_empty() {
                 json.object("rollup", |json| self.rollup(json, goal));
@@ -116,6 +118,7 @@ impl Writer<'_> {
         rows: &[Row],
         running: &[LiveRow],
         providers: &[ProviderStatus],
+        unmatched_sightings: usize,
     ) -> Vec<&'static str> {
         let of_goal = |test: &dyn Fn(&Goal) -> bool| goal.is_some_and(test);
         let of_row = |test: fn(&Row) -> bool| rows.iter().any(test);
@@ -137,6 +140,7 @@ impl Writer<'_> {
             ),
             ("work_state_unavailable", of_goal(&|goal| !goal.work_known)),
             ("presence_coverage_partial", providers.iter().any(|provider| !provider.reachable)),
+            ("presence_sighting_unmatched", unmatched_sightings > 0),
             ("liveness_unknown", sightings.any(|seen| seen.liveness == Liveness::Unknown)),
             (
                 "reserved_name_not_addressable",
@@ -204,7 +208,7 @@ impl Writer<'_> {
     }
 }
 
-fn coverage(json: &mut Json, providers: &[ProviderStatus]) {
+fn coverage(json: &mut Json, providers: &[ProviderStatus], unmatched_sightings: usize) {
     let (state, note) = if providers.is_empty() {
         ("unavailable", "No provider reports presence, so any agent here may be running unseen.")
     } else if providers.iter().all(|provider| provider.reachable) {
@@ -225,5 +229,8 @@ fn coverage(json: &mut Json, providers: &[ProviderStatus]) {
             json.flag("reachable", provider.reachable);
         });
     });
+    if unmatched_sightings > 0 {
+        json.count("unmatched_sighting_count", unmatched_sightings);
+    }
     json.text("note", note);
 }
