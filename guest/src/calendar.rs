@@ -3,13 +3,13 @@
 use time::UtcDateTime;
 use time::format_description::well_known::Rfc3339;
 
-/// An RFC 3339 time, with any offset.
-pub fn parse(text: &str) -> Option<UtcDateTime> {
-    time::OffsetDateTime::parse(text, &Rfc3339).ok()?.checked_to_utc()
+/// An RFC 3339 time, or one as a person types it: year first, with a zone unless it is a date alone.
+pub fn parse(written: &str) -> Option<UtcDateTime> {
+    let strictly = |text: &str| time::OffsetDateTime::parse(text, &Rfc3339).ok();
+    strictly(written).or_else(|| strictly(&in_rfc3339(written)?))?.checked_to_utc()
 }
 
-/// A time as a person types it: year first, with a zone unless it is a date alone.
-pub fn parse_typed(written: &str) -> Option<UtcDateTime> {
+fn in_rfc3339(written: &str) -> Option<String> {
     let upper = written.to_ascii_uppercase().replace('/', "-");
     let (date, rest) = upper.split_at_checked("2026-03-10".len())?;
     let rest = if rest.is_empty() { "00:00Z" } else { rest.trim_start_matches(['T', ' ']) };
@@ -22,7 +22,7 @@ pub fn parse_typed(written: &str) -> Option<UtcDateTime> {
         }
     };
     let seconds = if clock.trim().len() == "12:00".len() { ":00" } else { "" };
-    parse(&[date, "T", clock.trim(), seconds, &zone].concat())
+    Some([date, "T", clock.trim(), seconds, &zone].concat())
 }
 
 /// In UTC and whole seconds; none if it is beyond the calendar.
@@ -38,7 +38,7 @@ mod tests {
 
     #[test]
     fn clear_spellings_agree_and_unclear_ones_are_refused() {
-        let typed = |text| parse_typed(text).and_then(|at| spell(at.unix_timestamp()));
+        let typed = |text| parse(text).and_then(|at| spell(at.unix_timestamp()));
         for clear in [
             "2026-03-10",
             "2026/03/10",

@@ -7,6 +7,9 @@ use super::tokens::{after, at_least, is_key_byte, run, starts_jwt, starts_key, s
 /// What stands where a credential was.
 pub const WITHHELD: &str = "[withheld]";
 
+/// A value is judged by its start, since one that is no secret is searched again for other names.
+const JUDGED_BYTES: usize = 128;
+
 /// A name that ends in one of these words holds a secret.
 const SECRET_WORDS: [&str; 15] = [
     "password",
@@ -221,17 +224,21 @@ fn assigned_value(name: &[u8], rest: &[u8]) -> Option<Range<usize>> {
     let is_setting = rest.first() == Some(&b'=') && !rest.get(at).is_some_and(|&b| is_blank(b));
     at += run(&rest[at..], is_blank);
     at += usize::from(matches!(&rest[at..], [b'\\', b'"', ..]));
-    let (start, length, quoted) = match rest[at..] {
-        [quote @ (b'"' | b'\''), ..] => (at + 1, quoted_length(&rest[at + 1..], quote), true),
-        _ => (at, run(&rest[at..], |byte| byte > b' ' && !b"\"'`".contains(&byte)), false),
+    let quote = rest.get(at).copied().filter(|byte| b"\"'".contains(byte));
+    let start = at + usize::from(quote.is_some());
+    let length = |bytes| match quote {
+        Some(quote) => quoted_length(bytes, quote),
+        None => run(bytes, |byte| byte > b' ' && !b"\"'`".contains(&byte)),
     };
-    let value = &rest[start..start + length];
+    let value = &rest[start..start + length(&rest[start..rest.len().min(start + JUDGED_BYTES)])];
     let is_reference = matches!(value, [b'$', b'{' | b'(' | b'A'..=b'Z', ..] | [b'<', .., b'>'])
         || value.starts_with(WITHHELD.as_bytes())
         || (is_flag && value.starts_with(b"-"));
-    let is_secret =
-        quoted || is_setting || looks_random(value) || !name.iter().any(u8::is_ascii_lowercase);
-    (length > 0 && is_secret && !is_reference).then_some(start..start + length)
+    let is_secret = quote.is_some()
+        || is_setting
+        || looks_random(value)
+        || !name.iter().any(u8::is_ascii_lowercase);
+    (!value.is_empty() && is_secret && !is_reference).then(|| start..start + length(&rest[start..]))
 }
 
 fn quoted_length(bytes: &[u8], quote: u8) -> usize {

@@ -20,10 +20,31 @@ const LOCAL_ROOTS: [&str; 13] = [
     "workspace",
 ];
 
+/// A name of one or two words, and the fewest characters of a value that make it a secret.
+const SECRET_NAMES: [(&str, Option<&str>, usize); 10] = [
+    ("access", Some("key"), 1),
+    ("api", Some("key"), 1),
+    ("secret", Some("key"), 1),
+    ("ak", None, 1),
+    ("sk", None, 1),
+    ("access", Some("token"), 12),
+    ("refresh", Some("token"), 12),
+    ("password", None, 12),
+    ("secret", None, 12),
+    ("token", None, 12),
+];
+
 /// Whether a line of text holds a local path or a likely secret.
 pub fn looks_private(text: &str) -> bool {
     let bytes = text.as_bytes();
-    let mut previous = b' ';
+    let (mut previous, mut tried_up_to) = (b' ', 0);
+    // If no web token starts at the first `eyJ` of a word, none starts later in it.
+    let mut starts_new_jwt = |at: usize, rest: &[u8]| {
+        at >= tried_up_to && after(rest, "eyj").is_some() && {
+            tried_up_to = at + run(rest, is_key_byte);
+            starts_jwt(rest)
+        }
+    };
     bytes.iter().enumerate().any(|(at, &byte)| {
         let before = std::mem::replace(&mut previous, byte);
         if before.is_ascii_alphanumeric() && byte != b'-' {
@@ -34,7 +55,9 @@ pub fn looks_private(text: &str) -> bool {
             b'-' => starts_pem(rest, "begin"),
             _ => {
                 (before != b':' && before != b'/' && starts_path(rest))
-                    || (!is_word(before) && byte.is_ascii_alphabetic() && starts_secret(rest))
+                    || (!is_word(before)
+                        && byte.is_ascii_alphabetic()
+                        && (starts_secret(rest) || starts_new_jwt(at, rest)))
             }
         }
     })
@@ -69,33 +92,19 @@ fn starts_path(bytes: &[u8]) -> bool {
 }
 
 fn starts_secret(bytes: &[u8]) -> bool {
-    let word = |words: &[&str]| words.iter().find_map(|word| after(bytes, word));
-    let compound = |firsts: &[&str], second: &str| {
-        let rest = word(firsts)?;
-        after(rest.strip_prefix(b"_").or(rest.strip_prefix(b"-")).unwrap_or(rest), second)
-    };
-    let assigned = |name_end: Option<&[u8]>, least| {
+    let is_assigned = |&(first, second, least): &(&str, Option<&str>, usize)| {
+        let name_end = after(bytes, first).and_then(|rest| match (second, rest) {
+            (None, _) => Some(rest),
+            (Some(second), [b'_' | b'-', rest @ ..] | rest) => after(rest, second),
+        });
         name_end.and_then(assigned_value).is_some_and(|value| at_least(value, least, is_value_byte))
     };
-    if !b"abeghnprstwx".contains(&bytes[0].to_ascii_lowercase()) {
-        return false;
-    }
-    // A short word with only another word after it is prose, and most words are.
-    let rest = &bytes[run(&bytes[..bytes.len().min(16)], |byte| byte.is_ascii_alphabetic())..];
-    let is_plain_word = matches!(rest, [] | [b' ', b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9', ..]);
-    if is_plain_word && word(&["bearer "]).is_none() && bytes.len() - rest.len() < 16 {
-        return false;
-    }
-    let short_name = word(&["ak", "sk"]);
+    let short_name = after(bytes, "ak").or(after(bytes, "sk"));
     let bearer_byte = |byte: u8| is_key_byte(byte) || b".~+/=".contains(&byte);
-    word(&["bearer "]).is_some_and(|value| at_least(value, 16, bearer_byte))
-        || assigned(compound(&["access", "api", "secret"], "key"), 1)
-        || assigned(short_name, 1)
+    after(bytes, "bearer ").is_some_and(|value| at_least(value, 16, bearer_byte))
+        || SECRET_NAMES.iter().any(is_assigned)
         || matches!(short_name, Some([b'-' | b'_' | b'=' | b':', rest @ ..]) if at_least(rest, 10, is_key_byte))
-        || assigned(word(&["password", "secret", "token"]), 12)
-        || assigned(compound(&["access", "refresh"], "token"), 12)
         || starts_key(bytes)
-        || starts_jwt(bytes)
 }
 
 /// What follows the `=` or `:` after a name, past spaces and quotes.

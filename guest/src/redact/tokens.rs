@@ -28,7 +28,16 @@ const KEY_PREFIXES: [(&str, usize); 24] = [
     ("hf_", 30),
 ];
 
-const SHORTEST_KEY: usize = "xoxa-".len() + 10;
+const SHORTEST_KEY: usize = {
+    let (mut shortest, mut rest) = (usize::MAX, KEY_PREFIXES.as_slice());
+    while let [(prefix, least), others @ ..] = rest {
+        if prefix.len() + *least < shortest {
+            shortest = prefix.len() + *least;
+        }
+        rest = others;
+    }
+    shortest
+};
 
 pub fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
@@ -60,9 +69,7 @@ pub fn after<'a>(bytes: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
 
 /// Whether a well-known kind of key starts here.
 pub fn starts_key(bytes: &[u8]) -> bool {
-    let Some(first) = bytes.first().map(u8::to_ascii_lowercase) else { return false };
-    matches!(first, b'a' | b'g' | b'h' | b'n' | b'p' | b'r' | b's' | b'w' | b'x')
-        && at_least(bytes, SHORTEST_KEY, is_key_byte)
+    at_least(bytes, SHORTEST_KEY, is_key_byte)
         && KEY_PREFIXES.iter().any(|&(prefix, least)| {
             let Some(rest) = after(bytes, prefix) else { return false };
             match prefix {
@@ -76,12 +83,9 @@ pub fn starts_key(bytes: &[u8]) -> bool {
 
 /// Whether a JSON web token starts here: three dotted parts, the first an encoded object.
 pub fn starts_jwt(bytes: &[u8]) -> bool {
-    // Bounded, so that many false starts in one long word stay linear.
-    const LONGEST_PART: usize = 8192;
-    let part = |bytes: &[u8]| run(&bytes[..bytes.len().min(LONGEST_PART)], is_key_byte);
     let Some(mut rest) = after(bytes, "eyj") else { return false };
     for _ in 0..2 {
-        match rest.split_at(part(rest)) {
+        match rest.split_at(run(rest, is_key_byte)) {
             (head, [b'.', tail @ ..]) if head.len() >= 8 => rest = tail,
             _ => return false,
         }

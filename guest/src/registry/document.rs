@@ -58,13 +58,12 @@ impl<'a> Document<'a> {
             return Err(self.wrong_kind("the file is empty"));
         }
         self.parse::<IgnoredAny>()?;
-        if !has("rows") && (has("error") || has("error_code")) {
+        Err(self.wrong_kind(if has("rows") {
+            "this is a directory packet, which is made from a snapshot and is not one"
+        } else if has("error") || has("error_code") {
             let [error, code] = Field(self.text.trim()).pick(["error", "error_code"]);
             let said = super::text::echo(&error.or(code).trimmed());
             return Err(self.wrong_kind(&format!("this is a command's error message ({said})")));
-        }
-        Err(self.wrong_kind(if has("rows") {
-            "this is a directory packet, which is made from a snapshot and is not one"
         } else if has("attention_queue") || has("status_contract") || has("goal_filter") {
             "this LoopX status has no `run_history.goals`, as happens with --agent-id"
         } else if self.text.trim_start().starts_with('{') {

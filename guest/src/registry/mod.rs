@@ -104,11 +104,11 @@ impl Registry {
 
     /// A source that has never given a good snapshot, and why.
     pub(crate) fn failed_source(&self) -> Option<(&String, &Problem)> {
-        let has_goal = |source: &String| self.goals.values().any(|goal| goal.source == *source);
-        self.troubles
-            .iter()
-            .filter(|(source, _)| !has_goal(source))
-            .min_by_key(|(source, _)| *source)
+        let mut failed: BTreeMap<_, _> = self.troubles.iter().collect();
+        for goal in self.goals.values() {
+            failed.remove(&goal.source);
+        }
+        failed.pop_first()
     }
 
     fn read(&self, source: &str, bytes: &[u8], only: Option<&str>) -> Result<Vec<Goal>, Problem> {

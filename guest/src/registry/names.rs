@@ -44,8 +44,12 @@ pub fn is_reserved(name: &str) -> bool {
 pub fn nearest<'a>(wanted: &str, known: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
     let wanted: String = wanted.chars().take(128).flat_map(char::to_lowercase).collect();
     let mut best: Vec<(usize, &str)> = Vec::new();
+    // Comparing costs the product of the lengths. In a vast goal, the rest are only searched for parts.
+    let mut comparisons_left = 30_000_000_usize;
     for name in known {
-        let distance = strsim::osa_distance(&wanted, name);
+        comparisons_left = comparisons_left.saturating_sub(wanted.len() * name.len());
+        let distance =
+            if comparisons_left > 0 { strsim::osa_distance(&wanted, name) } else { usize::MAX };
         let is_part = wanted.len() > 1 && (name.contains(&wanted) || wanted.starts_with(name));
         if is_part || distance <= wanted.len().max(name.len()).div_ceil(3) {
             best.insert(best.partition_point(|&(other, _)| other <= distance), (distance, name));

@@ -184,7 +184,7 @@ fn rank(node: Node) -> Result<Option<u8>, Problem> {
 
 fn time<'a>(node: Node<'_, 'a>) -> Result<Option<Time<'a>>, Problem> {
     let Some(written) = node.optional_text()? else { return Ok(None) };
-    let time = calendar::parse_typed(&written)
+    let time = calendar::parse(&written)
         .and_then(|at| Some(Time { at, spelling: calendar::spell(at.unix_timestamp())?.into() }));
     let advice = "is not a clear time; write the year first and give a zone: 2026-03-10T12:00:00Z";
     time.map(Some).ok_or_else(|| node.refuse(advice))

@@ -136,7 +136,7 @@ impl<'a> Todo<'a> {
 
     fn time(&self) -> Option<Time<'a>> {
         let spelling = self.updated_at.or(self.latest_event_at).trimmed();
-        let at = calendar::parse(&spelling).or_else(|| calendar::parse_typed(&spelling))?;
+        let at = calendar::parse(&spelling)?;
         Some(Time { at, spelling })
     }
 
