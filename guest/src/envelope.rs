@@ -93,9 +93,8 @@ fn look_alike_bracket(line: &str) -> Option<usize> {
 
 fn escape_sigils(text: &str, profile: &Profile) -> String {
     let mut escaped = String::with_capacity(text.len());
-    let (mut copied, mut from) = (0, 0);
-    while let Some(sigil) = profile.next_sigil(text, from) {
-        let Some(glyph) = text[sigil..].chars().next() else { break };
+    let mut copied = 0;
+    for sigil in profile.sigils(text) {
         // A second backslash could cancel one that is there already.
         let backslashes =
             text[copied..sigil].bytes().rev().take_while(|&byte| byte == b'\\').count();
@@ -103,7 +102,7 @@ fn escape_sigils(text: &str, profile: &Profile) -> String {
         if backslashes % 2 == 0 {
             escaped.push('\\');
         }
-        (copied, from) = (sigil, sigil + glyph.len_utf8());
+        copied = sigil;
     }
     escaped + &text[copied..]
 }

@@ -74,11 +74,13 @@ pub(super) struct Scene<'a> {
 
 impl Cue {
     pub fn holds(&self, scene: &Scene) -> bool {
-        let draft_fits = |wanted: &Pattern| scene.draft.is_some_and(|draft| wanted.is_match(draft));
-        self.draft.as_ref().is_none_or(draft_fits)
+        let budget = &scene.grid.budget;
+        let draft_fits = |wanted| scene.draft.is_some_and(|draft| budget.is_match(wanted, draft));
+        !budget.is_spent()
+            && self.draft.as_ref().is_none_or(draft_fits)
             && self.seen(scene).is_some_and(|text| {
-                self.text.is_match(&text)
-                    && !self.unless.as_ref().is_some_and(|unless| unless.is_match(&text))
+                budget.is_match(&self.text, &text)
+                    && !self.unless.as_ref().is_some_and(|unless| budget.is_match(unless, &text))
             })
     }
 
@@ -87,30 +89,31 @@ impl Cue {
         let grid = scene.grid;
         let Some(input) = scene.input.filter(|_| self.region != Region::Screen) else {
             let is_seen = self.region == Region::Screen && !scene.cursor_in_input;
-            return is_seen.then(|| self.upwards(&mut grid.rows(0..grid.height()).rev()));
+            return is_seen.then(|| self.upwards(grid, &mut grid.rows(0..grid.height()).rev()));
         };
         let crop = |row| grid::crop(row, input.columns.clone());
         Some(match self.region {
             Region::Title => scene.title.chars().take(MAX_TITLE_CHARS).collect(),
-            Region::Above => self.upwards(&mut grid.rows(0..input.top).rev().map(crop)),
+            Region::Above => self.upwards(grid, &mut grid.rows(0..input.top).rev().map(crop)),
             Region::Top => {
-                self.upwards(&mut grid.rows(input.top..input.rows.start + 1).rev().map(crop))
+                self.upwards(grid, &mut grid.rows(input.top..input.rows.start + 1).rev().map(crop))
             }
-            Region::Input => self.upwards(&mut input.lines().rev()),
-            Region::Below | Region::Screen => {
-                self.nearest(&mut grid.rows(input.rows.end..grid.height()).map(crop)).join("\n")
-            }
+            Region::Input => self.upwards(grid, &mut input.lines().rev()),
+            Region::Below | Region::Screen => self
+                .nearest(grid, &mut grid.rows(input.rows.end..grid.height()).map(crop))
+                .join("\n"),
         })
     }
 
-    fn upwards(&self, rows: &mut dyn Iterator<Item = &Row>) -> String {
-        let mut texts = self.nearest(rows);
+    fn upwards(&self, grid: &Grid, rows: &mut dyn Iterator<Item = &Row>) -> String {
+        let mut texts = self.nearest(grid, rows);
         texts.reverse();
         texts.join("\n")
     }
 
-    fn nearest(&self, rows: &mut dyn Iterator<Item = &Row>) -> Vec<String> {
-        let filled = rows.filter(|row| !grid::is_blank(row));
+    fn nearest(&self, grid: &Grid, rows: &mut dyn Iterator<Item = &Row>) -> Vec<String> {
+        let affordable = rows.take_while(|row| grid.budget.spend(row.len()));
+        let filled = affordable.filter(|row| !grid::is_blank(row));
         filled.take(self.rows.unwrap_or(DEFAULT_ROWS)).map(|row| self.styled_text(row)).collect()
     }
 

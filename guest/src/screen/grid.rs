@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthChar;
 
+use super::pattern::Budget;
 use super::style::Style;
 use crate::wit::{Problem, Screen};
 
@@ -32,6 +33,9 @@ pub(super) type Row = [Cell];
 pub(super) struct Grid {
     cells: Vec<Cell>,
     rows: Vec<Range<usize>>,
+    pub columns: usize,
+    /// What is left for matching patterns against this screen.
+    pub budget: Budget,
 }
 
 impl Grid {
@@ -40,8 +44,12 @@ impl Grid {
         within(screen.rows.into(), MAX_ROWS, "rows")?;
         within(screen.ansi.len(), MAX_BYTES, "bytes")?;
         let area = usize::from(screen.columns) * usize::from(screen.rows);
-        let mut grid =
-            Self { cells: Vec::with_capacity(area.min(screen.ansi.len())), rows: vec![] };
+        let mut grid = Self {
+            cells: Vec::with_capacity(area.min(screen.ansi.len())),
+            rows: vec![],
+            columns: screen.columns.into(),
+            budget: Budget::default(),
+        };
         let mut style = Style::default();
         for line in screen.ansi.lines() {
             within(grid.rows.len() + 1, MAX_ROWS, "rows")?;

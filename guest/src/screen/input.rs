@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::grid::{self, Cell, Grid, Row};
-use super::pattern::Pattern;
+use super::pattern::{Budget, Pattern};
 use super::style::Look;
 use crate::wit::Cursor;
 
@@ -104,13 +104,13 @@ impl Layout {
             Some(bottom) => lowest_border(grid, bottom).ok_or("no row matches `bottom`")?,
             None => (self.open_end(grid, cursor), 0..usize::MAX),
         };
-        let row = |index: usize| self.inside(grid.row(index), &columns);
-        let has_prompt = |index: &usize| prefix(&self.prompt, row(*index)).is_some();
+        let row = |index: usize| self.inside(grid, index, &columns);
+        let has_prompt = |index: &usize| prefix(grid, &self.prompt, row(*index)).is_some();
         let (top, rows) = if self.labelled {
             let top = (0..end).rev().take_while(has_prompt).last().ok_or("no row has `prompt`")?;
             let is_bare = |index: &usize| {
                 let cells = row(*index);
-                prefix(&self.prompt, cells).is_some_and(|skip| skip >= grid::width(cells))
+                prefix(grid, &self.prompt, cells).is_some_and(|skip| skip >= grid::width(cells))
             };
             let gap = (top + 2..end).rfind(is_bare).filter(|_| is_bare(&top));
             (top, top + 1..gap.ok_or("the box lacks its blank rows")?)
@@ -119,7 +119,7 @@ impl Layout {
             let is_border = |index: &usize| {
                 let cells = grid::crop(grid.row(*index), columns.clone());
                 (self.bottom.is_none() || grid::width(cells) == columns.len())
-                    && border.is_match(&grid::text(cells))
+                    && grid.budget.is_match(border, &grid::text(cells))
             };
             let top =
                 (0..end).rfind(is_border).ok_or("no row as wide as `bottom` matches `top`")?;
@@ -134,7 +134,7 @@ impl Layout {
     fn find_padded<'a>(&self, grid: &'a Grid, cursor: Option<Cursor>) -> Option<Input<'a>> {
         let (last, is_blank) =
             (grid.last_filled_row()?, |row: &usize| grid::is_blank(grid.row(*row)));
-        let first = (1..=last).rfind(|row| prefix(&self.prompt, grid.row(*row)).is_some())?;
+        let first = (1..=last).rfind(|row| prefix(grid, &self.prompt, grid.row(*row)).is_some())?;
         let top = Some(first - 1).filter(is_blank)?;
         let cursor_row = cursor.map_or(0, |cursor| usize::from(cursor.row));
         // A tall text leaves no room for the footer.
@@ -153,19 +153,21 @@ impl Layout {
         rows: Range<usize>,
         columns: Range<usize>,
     ) -> Result<Input<'a>, &'static str> {
-        let has_scrolled = |mark: &Pattern| mark.is_match(&grid::text(grid.row(top)));
+        let has_scrolled = |mark: &Pattern| grid.budget.is_match(mark, &grid::text(grid.row(top)));
         let shows_prompt = !self.scrolled.as_ref().is_some_and(has_scrolled);
         let mut lines = Vec::with_capacity(rows.len());
         for index in rows.clone() {
             if !grid::is_blank(grid::crop(grid.row(index), 0..columns.start)) {
                 return Err("something is written over the box");
             }
-            let cells = self.inside(grid.row(index), &columns);
+            let cells = self.inside(grid, index, &columns);
             let skip = match &self.indent {
                 _ if (lines.is_empty() && shows_prompt) || self.labelled => {
-                    prefix(&self.prompt, cells).ok_or("the first row lacks `prompt`")?
+                    prefix(grid, &self.prompt, cells).ok_or("the first row lacks `prompt`")?
                 }
-                Some(indent) => prefix(indent, cells).ok_or("a further row lacks `indent`")?,
+                Some(indent) => {
+                    prefix(grid, indent, cells).ok_or("a further row lacks `indent`")?
+                }
                 None => 0,
             };
             let cells = grid::crop(cells, skip..usize::MAX);
@@ -193,13 +195,13 @@ impl Layout {
     pub fn ends_screen(&self, input: &Input, grid: &Grid) -> bool {
         let last = grid.last_filled_row().unwrap_or(0);
         match &self.footer {
-            Some(footer) => footer.is_match(&grid::text(grid.row(last))),
+            Some(footer) => grid.budget.is_match(footer, &grid::text(grid.row(last))),
             None => last < input.rows.end + usize::from(self.bottom.is_some()),
         }
     }
 
     /// Whether nothing was entered: the cursor is at the start, and all that shows is ghost text.
-    pub fn is_empty(&self, input: &Input, cursor: Option<Cursor>) -> bool {
+    pub fn is_empty(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> bool {
         let at_start = match cursor {
             Some(cursor) => input.starts_at(cursor),
             None => input.drawn_cursor().is_none_or(|place| place == (0, 0)),
@@ -210,7 +212,7 @@ impl Layout {
             && if is_blank {
                 input.lines.len() == 1
             } else {
-                self.ghost.iter().any(|ghost| ghost.fits(input))
+                self.ghost.iter().any(|ghost| ghost.fits(input, &grid.budget))
             }
     }
 
@@ -218,17 +220,20 @@ impl Layout {
     fn open_end(&self, grid: &Grid, cursor: Option<Cursor>) -> usize {
         let last = cursor.map(|cursor| cursor.row.into()).or(grid.last_filled_row()).unwrap_or(0);
         let continues = |row: &&Row| {
-            !grid::is_blank(row) && self.indent.as_ref().is_some_and(|at| prefix(at, row).is_some())
+            !grid::is_blank(row)
+                && self.indent.as_ref().is_some_and(|at| prefix(grid, at, row).is_some())
         };
         last + 1 + grid.rows(last + 1..grid.height()).take_while(continues).count()
     }
 
     /// A row within the box's columns, without its right side.
-    fn inside<'a>(&self, row: &'a Row, columns: &Range<usize>) -> &'a Row {
-        let cells = grid::crop(row, columns.clone());
+    fn inside<'a>(&self, grid: &'a Grid, index: usize, columns: &Range<usize>) -> &'a Row {
+        // The terminal may draw some characters narrower than we count them, and fit more in a row.
+        let end = if columns.end >= grid.columns { usize::MAX } else { columns.end };
+        let cells = grid::crop(grid.row(index), columns.start..end);
         let Some(side) = &self.side else { return cells };
         let text = grid::text(cells);
-        match side.find_iter(&text).last().filter(|found| found.end() == text.len()) {
+        match grid.budget.find_all(side, &text).find(|found| found.end() == text.len()) {
             Some(found) => grid::crop(cells, 0..grid::columns(&text[..found.start()])),
             None => cells,
         }
@@ -236,7 +241,7 @@ impl Layout {
 }
 
 impl Ghost {
-    fn fits(&self, input: &Input) -> bool {
+    fn fits(&self, input: &Input, budget: &Budget) -> bool {
         let styled = |look: Look| {
             let mut cells = input.lines.iter().flat_map(|line| line.cells).peekable();
             // A drawn cursor covers the first letter, whose own style cannot be seen.
@@ -248,8 +253,9 @@ impl Ghost {
                 && letters.all(|cell| look.fits(cell.style))
         };
         (self.style.is_some() || self.text.is_some())
+            && budget.spend(input.lines().map(<[Cell]>::len).sum())
             && self.style.is_none_or(styled)
-            && self.text.as_ref().is_none_or(|text| text.is_match(&input.text()))
+            && self.text.as_ref().is_none_or(|text| budget.is_match(text, &input.text()))
     }
 }
 
@@ -287,18 +293,18 @@ fn lowest_border(grid: &Grid, border: &Pattern) -> Option<(usize, Range<usize>)>
         let row = grid.row(index);
         let left = row.iter().position(|cell| !cell.is_blank())?;
         let text = grid::text(row);
-        let found = border.find(&text).filter(|found| found.start() <= left)?;
+        let found = grid.budget.find(border, &text).filter(|found| found.start() <= left)?;
         Some((index, left..grid::columns(&text[..found.end()]).max(left)))
     })
 }
 
 /// The columns that the pattern takes at the start of a row.
-fn prefix(pattern: &Pattern, row: &Row) -> Option<usize> {
+fn prefix(grid: &Grid, pattern: &Pattern, row: &Row) -> Option<usize> {
     /// Far more than any prompt, and it keeps the cost of a wide row down.
     const LONGEST: usize = 80;
     /// Captures trim the blanks that a prompt ends with.
     const TRIMMED: &str = "        ";
     let text = grid::text(grid::crop(row, 0..LONGEST)) + TRIMMED;
-    let found = pattern.find(&text).filter(|found| found.start() == 0)?;
+    let found = grid.budget.find(pattern, &text).filter(|found| found.start() == 0)?;
     Some(grid::columns(found.as_str()))
 }

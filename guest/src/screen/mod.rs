@@ -5,11 +5,13 @@
 
 mod command;
 mod cue;
+mod echo;
 mod grid;
 mod input;
 mod pattern;
 mod profile;
 mod reading;
+mod sigils;
 mod style;
 
 use std::cell::OnceCell;

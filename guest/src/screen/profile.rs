@@ -108,10 +108,9 @@ impl Profile {
         self.paste.steers
     }
 
-    /// The offset of the first sigil, at or after `from`, that the agent would act on.
-    pub(crate) fn next_sigil(&self, text: &str, from: usize) -> Option<usize> {
-        let found = self.paste.sigils.as_ref()?.captures_at(text, from)?;
-        found.iter().skip(1).flatten().next().or(found.get(0)).map(|sigil| sigil.start())
+    /// The offsets, ascending, of the sigils that the agent would act on.
+    pub(crate) fn sigils(&self, text: &str) -> Vec<usize> {
+        self.paste.sigils.as_ref().map_or(Vec::new(), |it| super::sigils::find(it, text))
     }
 
     pub(super) fn names(&self, program: &str) -> bool {

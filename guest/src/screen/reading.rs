@@ -1,16 +1,19 @@
 //! What a profile makes of one screen, and the questions that a delivery asks of it (S7, S8).
 
-use unicode_width::UnicodeWidthChar;
-
 use super::cue::{Cue, Region, Scene, State};
+use super::echo;
 use super::grid::{self, Grid};
 use super::input::Focus;
-use super::pattern::Pattern;
+use super::pattern::{Budget, Pattern};
 use super::profile::Profile;
 use crate::wit::{Classification, Detail, Liveness, Screen};
 
-/// A tail shorter than both this and the paste's last line could be anyone's.
-const SHORTEST_TAIL: usize = 24;
+/// Far more than any paste placeholder has.
+const MAX_PLACEHOLDER_BYTES: usize = 1_000;
+/// How many of a transcript's placeholders, from its end, may be the new one.
+const RECENT_PLACEHOLDERS: usize = 16;
+const TOO_COSTLY: &str =
+    "the profile's patterns cost too much on this screen; simplify them, or use a smaller terminal";
 
 /// One screen, read.
 #[derive(Clone, Debug)]
@@ -42,7 +45,8 @@ impl Reading {
             .map_or(Focus::Elsewhere, |input| layout.focus(input, grid, screen.cursor));
         let input = found.as_ref().ok().filter(|_| focus != Focus::Elsewhere);
         let cursor = screen.cursor.filter(|_| focus == Focus::Cursor);
-        let draft = input.filter(|input| !layout.is_empty(input, cursor)).map(|input| input.text());
+        let draft =
+            input.filter(|input| !layout.is_empty(input, grid, cursor)).map(|input| input.text());
 
         let scene = Scene {
             grid,
@@ -54,7 +58,10 @@ impl Reading {
         let matched: Vec<&Cue> = profile.cues.iter().filter(|cue| cue.holds(&scene)).collect();
         let first = |state| matched.iter().find(|cue| cue.state == state);
         let named = |state, liveness| first(state).map(|cue| (liveness, cue.name.clone()));
-        let (liveness, cue) = named(State::Blocked, Liveness::Blocked)
+        let ends_screen = found.as_ref().is_ok_and(|input| layout.ends_screen(input, grid));
+        let (liveness, cue) = (grid.budget.is_spent())
+            .then(|| (Liveness::Unknown, TOO_COSTLY.into()))
+            .or_else(|| named(State::Blocked, Liveness::Blocked))
             .or_else(|| named(State::Unknown, Liveness::Unknown))
             .or_else(|| named(State::Working, Liveness::Working))
             .unwrap_or_else(|| match (&found, input) {
@@ -75,8 +82,7 @@ impl Reading {
             cue.state == State::Popup && (draft.is_some() || cue.region != Region::Input)
         };
         // A box under a menu is still no part of the transcript.
-        let own_rows =
-            found.as_ref().ok().filter(|it| input.is_some() || layout.ends_screen(it, grid));
+        let own_rows = found.as_ref().ok().filter(|_| input.is_some() || ends_screen);
         let outside =
             (0..grid.height()).filter(|row| !own_rows.is_some_and(|it| it.rows.contains(row)));
         Self {
@@ -106,7 +112,7 @@ impl Reading {
         let shown = self.entered.as_deref().unwrap_or_default().trim();
         self.takes_prompt
             && !shown.is_empty()
-            && (self.stands_for(shown, pasted) || is_all_or_tail(shown, pasted))
+            && (self.stands_for(shown, pasted) || echo::is_all_or_tail(shown, pasted))
     }
 
     /// The height of the input's text, blank rows included. It is 0 with no input.
@@ -121,10 +127,9 @@ impl Reading {
             |text: &str| text.split_whitespace().collect::<String>().contains(message_id);
         let is_new = |placeholder: &Pattern| {
             let count = |text: &str, of: &str| text.matches(of).count();
-            placeholder
-                .find_iter(&self.outside)
-                .map(|found| found.as_str())
-                .any(|found| count(&self.outside, found) > count(&before.outside, found))
+            let all: Vec<_> = Budget::default().find_all(placeholder, &self.outside).collect();
+            let mut recent = all.iter().rev().take(RECENT_PLACEHOLDERS).map(|it| it.as_str());
+            recent.any(|found| count(&self.outside, found) > count(&before.outside, found))
         };
         // On an unknown screen, the input cannot be told from the transcript.
         self.liveness != Liveness::Unknown
@@ -133,41 +138,28 @@ impl Reading {
     }
 
     fn stands_for(&self, shown: &str, pasted: &str) -> bool {
+        if shown.len() > MAX_PLACEHOLDER_BYTES {
+            return false;
+        }
         let shown = shown.replace('\n', " ");
         let Some(found) = self.placeholder.as_ref().and_then(|it| it.captures(&shown)) else {
             return false;
         };
-        let counts = |group: &str, right: &[usize]| {
-            found.name(group).is_none_or(|n| n.as_str().parse().is_ok_and(|n| right.contains(&n)))
+        let counts = |group: &str, right: &[usize], fewer: usize| {
+            let fits =
+                |n| right.iter().any(|&most| (most.saturating_sub(fewer)..=most).contains(&n));
+            found.name(group).is_none_or(|n| n.as_str().parse().is_ok_and(fits))
         };
         let breaks = pasted.matches('\n').count();
         // Agents count scalar values or UTF-16 units, and some first turn a tab into four spaces.
         let (scalars, units) = (pasted.chars().count(), pasted.encode_utf16().count());
         let widening = 3 * pasted.matches('\t').count();
+        let lengths = [scalars, units, scalars + widening, units + widening];
         found.get(0).is_some_and(|whole| whole.len() == shown.len())
-            && counts("breaks", &[breaks])
-            && counts("lines", &[breaks + 1])
-            && counts("chars", &[scalars, units, scalars + widening, units + widening])
+            && counts("breaks", &[breaks], 0)
+            && counts("lines", &[breaks + 1], 0)
+            && counts("chars", &lengths, echo::invisible_count(pasted))
     }
-}
-
-/// Compares without blanks, which wrapping changes, and without symbols outside ASCII, which
-/// agents and terminals redraw in their own ways. At either end a symbol does count.
-fn is_all_or_tail(shown: &str, pasted: &str) -> bool {
-    let visible = |glyph: &char| !glyph.is_whitespace() && glyph.width().unwrap_or(0) > 0;
-    let letters = |text: &str| -> Vec<char> {
-        text.chars().filter(visible).filter(|it| it.is_ascii() || it.is_alphanumeric()).collect()
-    };
-    let (seen, whole) = (letters(shown), letters(pasted));
-    let last_line = letters(pasted.trim_end().rsplit('\n').next().unwrap_or_default());
-    let starts_well = if seen.len() == whole.len() {
-        shown.chars().find(visible) == pasted.chars().find(visible)
-    } else {
-        seen.len() >= last_line.len().clamp(1, SHORTEST_TAIL)
-    };
-    starts_well
-        && whole.ends_with(&seen)
-        && shown.chars().rfind(visible) == pasted.chars().rfind(visible)
 }
 
 impl From<Reading> for Classification {

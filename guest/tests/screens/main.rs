@@ -2,4 +2,6 @@
 #![cfg(test)]
 
 mod captured;
+mod cost;
 mod support;
+mod unicode;
