@@ -1,33 +1,30 @@
-//! Reaching the daemon, and starting it if there is none.
+//! Calls to the daemon.
+
+mod abort;
+mod connect;
+mod upgrade;
 
 use std::cell::RefCell;
-use std::io::{self, BufReader, ErrorKind};
-use std::os::unix::net::UnixStream;
-use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::env;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use peerage_host::{Problem, Reply, Request};
 use serde::de::DeserializeOwned;
 
-use crate::daemon;
+pub use self::abort::Abort;
+pub use self::connect::{Line, Waiting};
+pub use self::upgrade::wait_for_exit;
 use crate::home::Home;
-use crate::wire::{self, Errand, Greeting, Order, Response, Standing, Viewpoint};
+use crate::wire::{self, Errand, Order, Response, Standing, Viewpoint};
 
 pub const OUTCOME_UNKNOWN: &str = "outcome_unknown";
 
-/// The first start compiles the component, which a slow, busy machine can take this long over.
-const START_PATIENCE: Duration = Duration::from_secs(120);
-/// How long a daemon that is running may take over an answer, beyond the call's own time-out.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(45);
-const START_RETRY: Duration = Duration::from_millis(10);
-/// How often a call that changes nothing is made, if the daemon dies under it.
+/// How long a daemon that has greeted may take over an answer, beyond the call's own time-out.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+/// How often a call is made, if it is safe to repeat and the daemon ends under it.
 const ATTEMPTS: usize = 3;
-
-/// A connection that has been greeted.
-pub struct Line {
-    pub reader: BufReader<UnixStream>,
-    pub greeting: Greeting,
-}
 
 #[derive(Debug, Clone)]
 pub struct Client {
@@ -35,6 +32,12 @@ pub struct Client {
     pub viewpoint: Viewpoint,
     /// Whether it starts a daemon where there is none.
     pub starts_daemon: bool,
+    /// The program that it starts as the daemon, in preference to this one.
+    pub daemon_program: Option<PathBuf>,
+    /// Whether it says so on standard error when a start takes long.
+    pub shows_progress: bool,
+    /// See [`Client::abortable`].
+    pub abort: Option<Abort>,
     /// What the daemon last had to say besides its answer.
     pub warnings: RefCell<Vec<String>>,
 }
@@ -57,11 +60,25 @@ impl Client {
     pub fn new(home: Home, goal: Option<String>) -> Self {
         let folder = env::current_dir().ok().filter(|folder| folder.to_str().is_some());
         let viewpoint = Viewpoint { goal, folder, ..Viewpoint::default() };
-        Self { home, viewpoint, starts_daemon: true, warnings: RefCell::default() }
+        Self {
+            home,
+            viewpoint,
+            starts_daemon: true,
+            daemon_program: None,
+            shows_progress: true,
+            abort: None,
+            warnings: RefCell::default(),
+        }
+    }
+
+    /// A copy whose calls another thread can end.
+    pub fn abortable(&self) -> (Self, Abort) {
+        let abort = Abort::default();
+        (Self { abort: Some(abort.clone()), ..self.clone() }, abort)
     }
 
     pub fn passive(&self) -> Self {
-        Self { starts_daemon: false, ..self.clone() }
+        Self { starts_daemon: false, shows_progress: false, ..self.clone() }
     }
 
     pub fn call(&self, request: Request) -> Result<Reply, Problem> {
@@ -82,18 +99,30 @@ impl Client {
     }
 
     pub fn ask<T: DeserializeOwned>(&self, errand: Errand) -> Result<T, Problem> {
-        let mut attempts = 1;
+        let mut attempts = 0;
         loop {
-            match self.ask_on(&mut self.connect()?, &errand) {
-                Err(problem) if problem.code == OUTCOME_UNKNOWN => match if_lost(&errand) {
-                    None if attempts < ATTEMPTS => attempts += 1,
-                    None => return Err(Problem { code: "daemon_lost".into(), ..problem }),
-                    Some(advice) => {
-                        let reason = format!("{}; {advice}", problem.reason);
-                        return Err(Problem { reason, ..problem });
-                    }
-                },
-                answer => return answer,
+            let mut line = self.connect()?;
+            let problem = match self.ask_on(&mut line, &errand) {
+                Ok(answer) => return Ok(answer),
+                Err(problem) => problem,
+            };
+            attempts += 1;
+            let may_retry = attempts < ATTEMPTS;
+            match (problem.code.as_str(), if_lost(&errand)) {
+                (wire::DAEMON_ENDING, _) if may_retry => {}
+                (wire::REQUEST_INVALID, _) if may_retry && upgrade::is_outdated(&line) => {
+                    self.replace_by_signal(&line)?;
+                }
+                (OUTCOME_UNKNOWN, Some(advice)) => {
+                    let reason = format!("{}; {advice}", problem.reason);
+                    return Err(Problem { reason, ..problem });
+                }
+                (OUTCOME_UNKNOWN, None) if may_retry && !line.timed_out => {}
+                (OUTCOME_UNKNOWN, None) => {
+                    let reason = format!("{}; see {}", problem.reason, self.home.log().display());
+                    return Err(Problem::new("daemon_lost", reason));
+                }
+                _ => return Err(problem),
             }
         }
     }
@@ -105,94 +134,27 @@ impl Client {
     ) -> Result<T, Problem> {
         let order = Order { viewpoint: self.viewpoint.clone(), errand: errand.clone() };
         let stream = line.reader.get_ref();
-        let _ = stream.set_read_timeout(Some(ANSWER_PATIENCE.saturating_add(own_time(errand))));
-        // A daemon that refuses an errand half way has closed its side, and still answers.
+        let _armed = self.abort.as_ref().map(|abort| abort.arm(stream)).transpose()?;
+        let _ = stream.set_read_timeout(Some(ANSWER_TIMEOUT.saturating_add(own_time(errand))));
+        // A daemon that refuses a request half way has closed its side, and still answers.
         let _ = wire::send(stream, &order);
-        let response: Response<T> = wire::receive(&mut line.reader, u64::MAX).map_err(|error| {
-            let cause = match error.kind() {
-                ErrorKind::WouldBlock | ErrorKind::TimedOut => "did not answer in time",
-                _ => "stopped before it answered",
-            };
-            Problem::new(OUTCOME_UNKNOWN, format!("the daemon {cause}"))
-        })?;
+        let response: Response<T> = match wire::receive(&mut line.reader, u64::MAX) {
+            Ok(response) => response,
+            Err(error) => {
+                self.abort.as_ref().map(Abort::check).transpose()?;
+                line.timed_out =
+                    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut);
+                let cause = match line.timed_out {
+                    true => "did not answer in time",
+                    false => "stopped before it answered",
+                };
+                let reason = format!("the daemon (pid {}) {cause}", line.greeting.pid);
+                return Err(Problem::new(OUTCOME_UNKNOWN, reason));
+            }
+        };
         self.warnings.replace(response.warnings);
         response.answer
     }
-
-    /// A line to a daemon of this release.
-    pub fn connect(&self) -> Result<Line, Problem> {
-        let deadline = Instant::now() + START_PATIENCE;
-        let line = loop {
-            if let Some(line) = self.find_daemon()? {
-                break line;
-            }
-            if !self.starts_daemon {
-                return Err(Problem::new("daemon_not_running", "the daemon is not running"));
-            }
-            if Instant::now() > deadline {
-                return Err(self.unreachable(&ErrorKind::TimedOut.into()));
-            }
-            // Whoever holds the lock is starting or stopping.
-            if daemon::is_locked(&self.home) || !daemon::start(&self.home)? {
-                thread::sleep(START_RETRY);
-            }
-        };
-        let (theirs, ours) = (&line.greeting.release, wire::release());
-        if *theirs != ours {
-            let reason = format!(
-                "the running daemon is peerage {theirs} and this command is {ours}; run \
-                 `peerage daemon stop`, which loses nothing, and restart any older `peerage mcp`"
-            );
-            return Err(Problem::new("version_mismatch", reason));
-        }
-        Ok(line)
-    }
-
-    /// A line to the daemon that is running, of whichever release.
-    pub fn find_daemon(&self) -> Result<Option<Line>, Problem> {
-        let greet = || {
-            let stream = UnixStream::connect(self.home.daemon_socket())?;
-            let _ = stream.set_read_timeout(Some(ANSWER_PATIENCE));
-            if peerage_providers::process::socket_peer(&stream)?.uid
-                != nix::unistd::geteuid().as_raw()
-            {
-                return Err(io::Error::other("another user listens there"));
-            }
-            let mut reader = BufReader::new(stream);
-            Ok(Line { greeting: wire::receive(&mut reader, 4096)?, reader })
-        };
-        match greet() {
-            Ok(line) => Ok(Some(line)),
-            Err(error) if is_absence(&error) => Ok(None),
-            Err(error) => Err(self.unreachable(&error)),
-        }
-    }
-
-    fn unreachable(&self, error: &io::Error) -> Problem {
-        let advice = match error.kind() {
-            ErrorKind::PermissionDenied => {
-                "inside an agent's sandbox, use peerage's MCP tools and not its command"
-            }
-            _ => "see whether it is suspended; the next command starts one if it is ended",
-        };
-        let socket = self.home.daemon_socket();
-        let reason =
-            format!("the daemon at {} does not answer: {error}; {advice}", socket.display());
-        Problem::new("daemon_unreachable", reason)
-    }
-}
-
-fn is_absence(error: &io::Error) -> bool {
-    use ErrorKind::*;
-    matches!(
-        error.kind(),
-        NotFound
-            | NotADirectory
-            | ConnectionRefused
-            | ConnectionReset
-            | NotConnected
-            | UnexpectedEof
-    )
 }
 
 fn own_time(errand: &Errand) -> Duration {

@@ -3,8 +3,10 @@
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, io, thread};
 
+use nix::fcntl::OFlag;
 use nix::unistd::geteuid;
 use peerage_host::Problem;
 use sha2::{Digest, Sha256};
@@ -15,6 +17,9 @@ pub const VARIABLE: &str = "PEERAGE_HOME";
 
 /// macOS allows 104 bytes for a socket's path, and Linux 108. The rest is for its name.
 const MAX_SOCKET_FOLDER_BYTES: usize = 84;
+/// How long any one command may keep the others from editing.
+const EDIT_TIMEOUT: Duration = Duration::from_secs(5);
+const EDIT_RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
@@ -49,9 +54,14 @@ impl Home {
         self.0.join("origins")
     }
 
-    /// The last good snapshot of each goal.
+    /// The last good snapshot of each goal, and copies of the settings, profiles and origins.
     pub fn copies(&self) -> PathBuf {
         self.0.join("copies")
+    }
+
+    /// Where the last good copy of a file of the home is kept.
+    pub fn copy_of(&self, path: &Path) -> PathBuf {
+        self.copies().join(path.strip_prefix(&self.0).unwrap_or(Path::new("outside")))
     }
 
     pub fn profiles(&self) -> PathBuf {
@@ -69,6 +79,10 @@ impl Home {
 
     pub fn store(&self) -> PathBuf {
         self.0.join("messages.db")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.0.join("daemon.log")
     }
 
     pub fn daemon_lock(&self) -> PathBuf {
@@ -94,9 +108,18 @@ impl Home {
     pub fn prepare(&self) -> Result<(), Problem> {
         let make = |folder: &Path| DirBuilder::new().recursive(true).mode(0o700).create(folder);
         make(&self.0).map_err(|error| files::unwritable(&self.0, &error))?;
+        // People copy files into it. If something else has its name, the daemon says so.
+        let _ = make(&self.profiles());
+        self.prepare_sockets()
+    }
+
+    pub fn prepare_sockets(&self) -> Result<(), Problem> {
         let sockets = self.sockets();
         let close = || {
-            make(&sockets)?;
+            match DirBuilder::new().mode(0o700).create(&sockets) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                _ => {}
+            }
             let found = fs::symlink_metadata(&sockets)?;
             if !found.is_dir() || found.uid() != geteuid().as_raw() {
                 return Err(io::Error::other("it is not a folder of this user"));
@@ -109,7 +132,33 @@ impl Home {
     /// Keeps other commands from editing goals until the result is dropped.
     pub fn lock_for_editing(&self) -> Result<File, Problem> {
         let path = self.0.join("edit.lock");
-        let lock = || File::create(&path).and_then(|file| file.lock().map(|()| file));
-        lock().map_err(|error| files::unwritable(&path, &error))
+        let failed = |error| files::unwritable(&path, &error);
+        let file = open_lock(&path).map_err(failed)?;
+        let (mut taken_at, mut waiting_since) = (None, Instant::now());
+        loop {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(fs::TryLockError::Error(error)) => return Err(failed(error)),
+                Err(fs::TryLockError::WouldBlock) => thread::sleep(EDIT_RETRY),
+            }
+            // Each holder dates the file, so a long queue that moves is not taken for a stuck one.
+            let dated = file.metadata().and_then(|found| found.modified()).ok();
+            if dated != taken_at {
+                (taken_at, waiting_since) = (dated, Instant::now());
+            } else if waiting_since.elapsed() > EDIT_TIMEOUT {
+                let reason = format!(
+                    "another command has held {} for {} s; end it, or try again when it is done",
+                    path.display(),
+                    EDIT_TIMEOUT.as_secs()
+                );
+                return Err(Problem::new("edit_locked", reason));
+            }
+        }
+        let _ = file.set_modified(SystemTime::now());
+        Ok(file)
     }
+}
+
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    files::open_regular(path, File::options().append(true).create(true), OFlag::O_NOFOLLOW)
 }

@@ -2,8 +2,10 @@
 
 mod agents;
 mod arguments;
+mod build_id;
 mod client;
 mod commands;
+mod compile;
 mod conform;
 mod daemon;
 mod demo;
@@ -18,14 +20,14 @@ mod watch;
 mod wire;
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::CompleteEnv;
 
 use self::arguments::Arguments;
+use self::build_id::own_path;
 
 fn main() -> ExitCode {
     own_path();
@@ -37,12 +39,6 @@ fn main() -> ExitCode {
         }
         Err(error) => report::usage(&error),
     }
-}
-
-/// This program's file, as it was at the start: an upgrade may replace it later.
-fn own_path() -> &'static Path {
-    static PATH: OnceLock<PathBuf> = OnceLock::new();
-    PATH.get_or_init(|| env::current_exe().unwrap_or_else(|_| "peerage".into()))
 }
 
 fn on_path(program: &str) -> Option<PathBuf> {

@@ -19,10 +19,14 @@ pub struct Settings {
 impl Settings {
     /// With no file, the defaults.
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        if !path.exists() {
+        if files::is_absent(path) {
             return Ok(Self::default());
         }
-        Self::parse(&files::read_text(path)?)
+        Self::from_text(path, &files::read_regular_text(path)?)
+    }
+
+    pub fn from_text(path: &Path, text: &str) -> Result<Self, Problem> {
+        Self::parse(text)
             .map_err(|cause| files::located(path, Problem::new("settings_invalid", cause)))
     }
 

@@ -1,26 +1,41 @@
 //! What a command and the daemon say to each other: a greeting, an errand and its answer, as lines
-//! of JSON. It is private to one release, but for the greeting and `stop`, which never change.
+//! of JSON. Agents outlive upgrades, so it only grows: what an earlier release says and expects stays valid.
 
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
 
-use peerage_host::{Address, Binding, Problem, Request, WASM_SHA256};
+use peerage_host::{Address, Binding, Problem, Request};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::build_id::BuildId;
 
 /// Room for the longest message that the settings can allow, with every character escaped.
 pub const MAX_ERRAND_BYTES: u64 = 4 << 20;
 
-/// The version, and the start of the component's hash.
-pub fn release() -> String {
-    format!("{}+{}", env!("CARGO_PKG_VERSION"), &WASM_SHA256[..8])
-}
+/// The daemon has done nothing with the request, and the next daemon can be given it.
+pub const DAEMON_ENDING: &str = "daemon_ending";
+/// The daemon has done nothing with the request, perhaps because it is of an earlier release.
+pub const REQUEST_INVALID: &str = "request_invalid";
+pub const TOO_MANY_CONNECTIONS: &str = "too_many_connections";
+
+/// The protocol is named after the first release, whose commands accept no other greeting.
+pub const PROTOCOL: &str = "0.1.0+f1e483fb";
 
 /// A client says nothing before this has come, so until then it can safely start over.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Greeting {
-    pub release: String,
+    #[serde(rename = "release")]
+    pub protocol: String,
     pub pid: u32,
+    /// The first release gives none.
+    pub build: Option<BuildId>,
+}
+
+impl Greeting {
+    pub fn version(&self) -> String {
+        self.build.as_ref().map_or_else(|| self.protocol.clone(), BuildId::to_string)
+    }
 }
 
 /// What a caller says of itself. None of it proves anything.
@@ -57,6 +72,8 @@ pub enum Errand {
     Attend,
     /// Nothing. The connection becomes the calling agent's input channel.
     OpenChannel,
+    /// The daemon's own [`Diagnosis`]. Only for the operator.
+    Diagnose,
     /// Nothing. Only for the operator.
     Stop,
 }
@@ -74,6 +91,15 @@ pub struct Standing {
     pub kinds: Vec<String>,
     /// For the operator: the files that could not be loaded.
     pub troubles: Vec<Problem>,
+}
+
+/// What is wrong with the files that the daemon itself keeps.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Diagnosis {
+    pub store: Option<Problem>,
+    pub log: Option<Problem>,
+    pub cache: Option<Problem>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,9 +1,8 @@
 //! Compiling the component, and keeping the result.
 
-use std::fs::{self, DirBuilder};
+mod cache;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,8 +10,8 @@ use rustix::process::{Resource, getrlimit};
 use sha2::{Digest, Sha256};
 use wasmtime::{Config, Engine};
 
-use crate::Error;
 use crate::watchdog::Watchdog;
+use crate::{Error, Problem};
 
 type Compiled = wasmtime::component::Component;
 
@@ -43,20 +42,30 @@ impl Component {
     /// Compiles a component, or takes it from `cache`, where it is kept per wasmtime version and
     /// component hash.
     ///
-    /// The cache holds machine code, so a folder that others may write to is not used. A cache that
-    /// is damaged or cannot be written only costs time.
+    /// The cache holds machine code, so a folder or file that others may write to is not used. A
+    /// cache that is damaged or cannot be written only costs time.
     pub fn load(wasm: &[u8], cache: Option<&Path>) -> Result<Self, Error> {
+        Self::load_with(wasm, cache, drop)
+    }
+
+    /// [`Component::load`], with a call before it spends seconds on compiling. The call is told what
+    /// is wrong with the cache, if anything is.
+    pub fn load_with(
+        wasm: &[u8],
+        cache: Option<&Path>,
+        before_compiling: impl FnOnce(Option<Problem>),
+    ) -> Result<Self, Error> {
         let engine = Engine::new(&config()).map_err(Error::load)?;
-        let file = cache.filter(|folder| is_private(folder)).map(|folder| {
-            let mut build = DefaultHasher::new();
-            engine.precompile_compatibility_hash().hash(&mut build);
-            folder.join(format!("{}-{:016x}.cwasm", digest(wasm), build.finish()))
-        });
-        let compiled = match file.as_deref().and_then(|file| fetch(&engine, file)) {
-            Some(compiled) => compiled,
-            None => {
+        let mut build = DefaultHasher::new();
+        (engine.precompile_compatibility_hash(), cache::VERSION).hash(&mut build);
+        let name = || format!("{}-{:016x}.cwasm", digest(wasm), build.finish());
+        let entry = cache.map(|folder| cache::Entry::new(folder, name()));
+        let compiled = match entry.as_ref().map_or(Ok(None), |entry| entry.fetch(&engine)) {
+            Ok(Some(compiled)) => compiled,
+            missed => {
+                before_compiling(missed.err());
                 let compiled = Compiled::new(&engine, wasm).map_err(Error::load)?;
-                file.and_then(|file| keep(&compiled, &file));
+                entry.and_then(|entry| entry.keep(&compiled));
                 compiled
             }
         };
@@ -83,22 +92,4 @@ fn digest(wasm: &[u8]) -> String {
     } else {
         format!("{:x}", Sha256::digest(wasm))
     }
-}
-
-fn is_private(folder: &Path) -> bool {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
-        && fs::metadata(folder).is_ok_and(|found| found.permissions().mode() & 0o022 == 0)
-}
-
-#[allow(unsafe_code, reason = "loading machine code is unsafe by nature")]
-fn fetch(engine: &Engine, file: &Path) -> Option<Compiled> {
-    // SAFETY: only `keep` writes this file, whole and by renaming, in a folder closed to others.
-    unsafe { Compiled::deserialize_file(engine, file) }.ok()
-}
-
-fn keep(compiled: &Compiled, file: &Path) -> Option<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(file.parent()?).ok()?;
-    draft.write_all(&compiled.serialize().ok()?).ok()?;
-    draft.as_file().sync_all().ok()?;
-    draft.persist(file).ok().map(drop)
 }

@@ -3,6 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
+use peerage_host::{Binding, Problem, Request};
+
 use crate::client::Client;
 use crate::wire::{self, Errand};
 
@@ -11,20 +13,42 @@ const RESTART_PAUSE: Duration = Duration::from_millis(100);
 const AWAY_PAUSE: Duration = Duration::from_secs(2);
 
 /// Keeps a daemon alive for as long as the agent runs, unless a person has stopped it.
-pub fn attend(client: &Client) -> ! {
+pub fn attend(client: &Client, binding: &Binding) -> ! {
     let mut client = client.clone();
+    // The terminal is the agent's now.
+    client.shows_progress = false;
+    let (mut is_bound, mut must_not_start) = (true, false);
     loop {
-        let attended = client.connect().and_then(|mut line| {
-            client.ask_on::<()>(&mut line, &Errand::Attend)?;
-            let _ = line.reader.get_ref().set_read_timeout(None);
-            Ok(wire::receive::<()>(&mut line.reader, 64).is_ok())
-        });
-        match attended {
-            Ok(was_stopped) => client.starts_daemon = !was_stopped,
+        let bound = if is_bound { Ok(()) } else { bind_if_unknown(&client, binding) };
+        match bound.and_then(|()| stay_until_it_ends(&mut client)) {
+            Ok(is_left_to_others) => must_not_start = is_left_to_others,
             Err(_) => thread::sleep(AWAY_PAUSE),
         }
         thread::sleep(RESTART_PAUSE);
+        is_bound = false;
         // A home that was removed is not made again.
-        client.starts_daemon &= client.home.daemon_lock().exists();
+        let has_home = client.home.daemon_lock().exists() || client.home.store().exists();
+        client.starts_daemon = has_home && !must_not_start;
     }
+}
+
+/// A daemon in a home that was made anew has never heard of this agent.
+fn bind_if_unknown(client: &Client, binding: &Binding) -> Result<(), Problem> {
+    let standing = client.standing()?;
+    if standing.agent.is_none() && standing.not_operator.is_none() {
+        client.call(Request::Bind { binding: binding.clone() })?;
+    }
+    Ok(())
+}
+
+/// Says whether another daemon is for somebody else to start.
+fn stay_until_it_ends(client: &mut Client) -> Result<bool, Problem> {
+    let mut line = client.connect()?;
+    client.ask_on::<()>(&mut line, &Errand::Attend)?;
+    // After a crash the same build comes back, even if it is newer than this one.
+    client.daemon_program = line.greeting.build.map(|build| build.program.into());
+    let _ = line.reader.get_ref().set_read_timeout(None);
+    let was_stopped = wire::receive::<()>(&mut line.reader, 64).is_ok();
+    // One that is started inside a PID namespace could not see the callers outside.
+    Ok(was_stopped || line.peer_pid == 0)
 }

@@ -54,10 +54,19 @@ pub fn classify(
     };
 
     let mut peerage = super::local()?;
-    let installed = files::with_extension(&home.profiles(), "toml");
-    let faults: Vec<_> =
-        installed.iter().filter_map(|path| super::add_profile(&mut peerage, path).err()).collect();
-    let tried = profile.map(|path| super::add_profile(&mut peerage, path)).transpose()?;
+    let mut add = |path: &Path, profile: Vec<u8>| {
+        peerage.add_profile(&profile).map_err(|error| files::located(path, error))
+    };
+    let faults: Vec<_> = match files::list(&home.profiles(), "toml") {
+        Ok(installed) => (installed.iter())
+            .filter_map(|path| {
+                files::read_regular(path, files::PROFILE_BYTES).and_then(|it| add(path, it)).err()
+            })
+            .collect(),
+        Err(problem) => vec![problem],
+    };
+    let tried = profile.map(|path| add(path, files::read_start(path, files::PROFILE_BYTES)?));
+    let tried = tried.transpose()?;
     let kind = kind.or(tried).unwrap_or_default();
     let read = peerage.classify(&kind, &screen).map_err(Problem::from).map_err(|problem| {
         // The missing kind is most likely the one whose file has a fault.

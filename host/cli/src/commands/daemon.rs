@@ -1,6 +1,5 @@
 //! `daemon status`, `stop` and `serve`.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use peerage_host::{Component, Problem};
@@ -8,13 +7,14 @@ use peerage_providers::process;
 use serde_json::json;
 
 use crate::arguments::Daemon;
-use crate::client::{Client, OUTCOME_UNKNOWN};
+use crate::client::{self, Client, Line, OUTCOME_UNKNOWN, Waiting};
 use crate::daemon;
 use crate::report::Report;
 use crate::show::safe;
-use crate::wire::{Errand, Greeting};
+use crate::wire::{self, Errand, Greeting};
 
-const STOP_PATIENCE: Duration = Duration::from_secs(30);
+/// How long a stop keeps asking a daemon that has no room for its connection.
+const CROWDED_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn perform(client: &Client, order: Daemon) -> Result<Report, Problem> {
     match order {
@@ -31,54 +31,57 @@ pub fn perform(client: &Client, order: Daemon) -> Result<Report, Problem> {
     }
 }
 
+/// The daemon, if there is one. One that holds the lock and does not listen yet is waited for.
+fn running(client: &Client) -> Result<Option<Line>, Problem> {
+    let mut waiting = Waiting::new(client);
+    loop {
+        match client.find_daemon()? {
+            None if daemon::is_locked(&client.home) => waiting.pause()?,
+            found => return Ok(found),
+        }
+    }
+}
+
 fn status(client: &Client) -> Result<Report, Problem> {
-    let greeting = client.find_daemon()?.map(|line| line.greeting);
+    let greeting = running(client)?.map(|line| line.greeting);
     let home = client.home.path().to_string_lossy();
     let text = match &greeting {
-        Some(Greeting { release, pid }) => {
-            format!("The daemon is running: pid {pid}, peerage {release}, home {home}")
+        Some(greeting @ Greeting { pid, .. }) => {
+            format!("The daemon is running: pid {pid}, peerage {}, home {home}", greeting.version())
         }
         None => "The daemon is not running. It starts by itself when it is needed.".to_owned(),
     };
     let members = json!({
         "running": greeting.is_some(),
         "pid": greeting.as_ref().map(|greeting| greeting.pid),
-        "version": greeting.map(|greeting| greeting.release),
+        "version": greeting.as_ref().map(Greeting::version),
         "home": home,
         "socket": client.home.daemon_socket().to_string_lossy(),
+        "log": client.home.log().to_string_lossy(),
         "store": client.home.store().to_string_lossy(),
     });
     Ok(Report::new(members, safe(&text)))
 }
 
 fn stop(client: &Client) -> Result<Report, Problem> {
-    let deadline = Instant::now() + STOP_PATIENCE;
-    let mut stopping = None;
-    loop {
-        // One that holds the lock and does not answer yet is starting.
-        if stopping.is_none()
-            && let Some(mut line) = client.find_daemon()?
-        {
-            stopping = process::identify(line.greeting.pid);
-            match client.ask_on::<()>(&mut line, &Errand::Stop) {
-                Err(problem) if problem.code != OUTCOME_UNKNOWN => return Err(problem),
-                _ => {}
+    let began = Instant::now();
+    let mut stopped = false;
+    while !stopped && let Some(mut line) = running(client)? {
+        let pid = line.peer_pid;
+        let daemon = process::identify(pid);
+        if let Err(problem) = client.ask_on::<()>(&mut line, &Errand::Stop) {
+            match problem.code.as_str() {
+                OUTCOME_UNKNOWN | wire::DAEMON_ENDING => {}
+                wire::TOO_MANY_CONNECTIONS if began.elapsed() < CROWDED_TIMEOUT => continue,
+                _ => return Err(problem),
             }
         }
-        let has_ended = stopping.is_some_and(|it| process::identify(it.pid) != Some(it));
-        if has_ended || !daemon::is_locked(&client.home) {
-            let text = if stopping.is_some() {
-                "The daemon has stopped."
-            } else {
-                "The daemon was not running."
-            };
-            return Ok(Report::new(json!({"running": false, "stopped": stopping.is_some()}), text));
-        }
-        if Instant::now() > deadline {
-            let reason =
-                "the daemon has not ended; `peerage daemon status` gives its pid, to kill it";
+        if daemon.is_some_and(|daemon| !client::wait_for_exit(daemon)) {
+            let reason = format!("the daemon has not ended; `kill -KILL {pid}` loses nothing");
             return Err(Problem::new("daemon_unreachable", reason));
         }
-        thread::sleep(Duration::from_millis(2));
+        stopped = true;
     }
+    let text = if stopped { "The daemon has stopped." } else { "The daemon was not running." };
+    Ok(Report::new(json!({"running": false, "stopped": stopped}), text))
 }

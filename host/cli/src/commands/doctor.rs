@@ -14,9 +14,10 @@ use crate::client::Client;
 use crate::report::{Exit, Report};
 use crate::show::listing::{Listing, Row};
 use crate::show::{BAD, FAINT, GOOD, WARN, counted, paint, safe};
+use crate::wire::{Diagnosis, Errand};
 use crate::{call, on_path};
 
-const VERSION_PATIENCE: Duration = Duration::from_secs(20);
+const VERSION_PATIENCE: Duration = Duration::from_secs(5);
 const OLDEST_TMUX: (u32, u32) = (3, 3);
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -54,10 +55,14 @@ impl Findings {
     }
 
     /// A problem's reason is its cause, a semicolon and the next step.
-    fn fault(&mut self, check: &'static str, problem: &Problem) {
+    fn problem(&mut self, check: &'static str, level: Level, problem: &Problem) {
         let (cause, remedy) =
             problem.reason.rsplit_once("; ").unwrap_or((&problem.reason, "correct it"));
-        self.add(check, Level::Fault, cause, remedy);
+        self.add(check, level, cause, remedy);
+    }
+
+    fn fault(&mut self, check: &'static str, problem: &Problem) {
+        self.problem(check, Level::Fault, problem);
     }
 }
 
@@ -66,6 +71,9 @@ pub fn examine(client: &Client) -> Report {
     if let Err(problem) = examine_daemon(client, &mut findings) {
         let check = if problem.code.starts_with("store_") { "store" } else { "daemon" };
         findings.fault(check, &problem);
+    }
+    if client.home.log().is_file() {
+        findings.ok("log", format!("the daemon's log is {}", client.home.log().display()));
     }
     examine_programs(&mut findings);
 
@@ -96,14 +104,17 @@ pub fn examine(client: &Client) -> Report {
 
 fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Problem> {
     let greeting = client.connect()?.greeting;
-    findings.ok("daemon", format!("pid {}, peerage {}", greeting.pid, greeting.release));
+    findings.ok("daemon", format!("pid {}, peerage {}", greeting.pid, greeting.version()));
     // A copy keeps its warnings to itself, and the findings say the same.
     let client = &client.clone();
     let standing = client.as_operator()?;
-    match crate::daemon::check_store(&client.home) {
+    let Diagnosis { store, log, cache } = client.ask(Errand::Diagnose)?;
+    match store.map_or_else(|| crate::daemon::check_store(&client.home.store()), Err) {
         Ok(()) => findings.ok("store", format!("{} is sound", client.home.store().display())),
         Err(problem) => findings.fault("store", &problem),
     }
+    log.iter().for_each(|problem| findings.fault("log", problem));
+    cache.iter().for_each(|problem| findings.problem("cache", Level::Note, problem));
     standing.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
     let status = call!(client, Request::Status => Status)?;
     if status.paused {

@@ -11,19 +11,14 @@ pub mod presence;
 mod registry;
 mod run;
 
-use std::path::Path;
-
 pub use manual::{COMPLETE_VARIABLE, agent_names, goal_names};
-use peerage_host::{Component, Mode, Peerage, Problem};
+use peerage_host::{Mode, Peerage, Problem};
 
 use crate::arguments::{Acting, Arguments, Command};
 use crate::client::Client;
 use crate::home::Home;
 use crate::report::Report;
-use crate::{agents, conform, demo, files, mcp, watch};
-
-/// More than the component takes, so that the component refuses it.
-const PROFILE_BYTES: u64 = 1 << 20;
+use crate::{agents, conform, demo, mcp, watch};
 
 pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Report, Problem> {
     let mut client = Client::new(Home::find()?, goal_id);
@@ -96,11 +91,5 @@ fn acting(command: &Command) -> Option<&Acting> {
 
 /// An instance in this process, for what needs no daemon.
 fn local() -> Result<Peerage, Problem> {
-    Ok(Peerage::new(&Component::bundled()?)?)
-}
-
-/// Returns the profile's kind.
-pub fn add_profile(peerage: &mut Peerage, path: &Path) -> Result<String, Problem> {
-    let profile = files::read_start(path, PROFILE_BYTES)?;
-    peerage.add_profile(&profile).map_err(|error| files::located(path, error))
+    Ok(Peerage::new(&crate::compile::bundled()?)?)
 }

@@ -34,8 +34,9 @@ pub fn addressed<'a>(client: &Client, name: &'a str) -> (Client, &'a str) {
 impl<'a> Editor<'a> {
     fn new(client: &'a Client) -> Result<Self, Problem> {
         client.as_operator()?;
+        let peerage = super::local()?;
         let lock = client.home.lock_for_editing()?;
-        Ok(Self { client, standing: client.standing()?, peerage: super::local()?, _lock: lock })
+        Ok(Self { client, standing: client.standing()?, peerage, _lock: lock })
     }
 
     fn folder(&self) -> Result<PathBuf, Problem> {
@@ -86,6 +87,26 @@ impl<'a> Editor<'a> {
         Ok((file.path, added))
     }
 
+    /// Takes an agent off the lists of other goals, since a later one of its name must not inherit
+    /// its grants. Returns the goals that still grant it something, in files that are not ours.
+    fn revoke_everywhere(&mut self, goal: &str, agent: &str) -> Result<Vec<String>, Problem> {
+        let holder = format!("{goal}/{agent}");
+        let own = RegistryFile::all(&self.client.home, &mut self.peerage).map_err(|problem| {
+            let reason = format!(
+                "{holder} stays registered, as a file with a fault may grant it something: {}",
+                problem.reason
+            );
+            Problem { reason, ..problem }
+        })?;
+        for file in own.iter().filter(|file| file.goal != goal && file.revoke(&holder)) {
+            file.save(&mut self.peerage)?;
+        }
+        let mut as_agent = self.client.clone();
+        as_agent.viewpoint.goal = Some(goal.to_owned());
+        as_agent.viewpoint.acting_as = Some(agent.to_owned());
+        Ok(as_agent.standing()?.goals.into_iter().filter(|other| other != goal).collect())
+    }
+
     /// Checks an outside registry, and returns the goal that will follow it.
     fn follow(&mut self, goal: Option<&str>, registry: Option<&Path>) -> Result<Origin, Problem> {
         let mut origin = Origin::new(goal.unwrap_or_default(), self.folder()?);
@@ -124,7 +145,7 @@ impl<'a> Editor<'a> {
             return Err(Problem::new("goal_conflict", reason));
         }
         origin.goal.clone_from(goal);
-        files::replace(&goals::file_of(&home.copies(), goal), &snapshot)?;
+        files::replace_if_different(&goals::file_of(&home.copies(), goal), &snapshot)?;
         origin.write(home).map(|()| origin)
     }
 }
@@ -220,7 +241,8 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
     let goal = editor.standing.goal.clone()?;
     let holder = format!("{goal}/{agent}");
     let file = editor.existing_file(from_goal.unwrap_or(&goal))?;
-    let text = match from_goal {
+    let mut still_reached = Vec::new();
+    let mut text = match from_goal {
         Some(other) if file.revoke(&holder) => format!("{holder} no longer reaches {other}."),
         Some(other) => format!("{holder} was neither a steward nor a delegate of {other}."),
         None => {
@@ -229,14 +251,8 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
                 crate::call!(client, Request::Explain { agent: holder.clone() } => Explanation)?
                     .pending;
             file.unregister(&agent);
-            // A later agent of the same name must not inherit what this one was granted.
-            for other in editor.standing.goals.clone().iter().filter(|other| **other != goal) {
-                if let Ok(Some(file)) = editor.own_file(other)
-                    && file.revoke(&holder)
-                {
-                    file.save(&mut editor.peerage)?;
-                }
-            }
+            file.revoke(&holder);
+            still_reached = editor.revoke_everywhere(&goal, &agent)?;
             let left = format!(" Its queue is kept; `peerage messages clear {agent}` drops it.");
             format!(
                 "{agent} is no longer registered on {goal}.{}",
@@ -245,5 +261,14 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
         }
     };
     file.save(&mut editor.peerage)?;
-    Ok(Report::new(json!({"goal_id": goal, "agent_id": agent}), safe(&text)))
+    // The daemon now takes the edit for its last good copy.
+    client.standing()?;
+    for other in &still_reached {
+        text += &format!(
+            "\nThe registry that {other} follows still lists {holder}; take it off there, or a \
+             later agent of that name will reach {other}."
+        );
+    }
+    let members = json!({"goal_id": goal, "agent_id": agent, "still_granted_by": still_reached});
+    Ok(Report::new(members, text.lines().map(safe).collect::<Vec<_>>().join("\n")))
 }

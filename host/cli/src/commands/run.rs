@@ -93,10 +93,11 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
 
     let refusal = RefCell::new(None);
     let ended = launch::run(launch, |placement| {
-        bind_at(client, agent, kind, placement)
+        let binding = placement.binding(agent, kind);
+        (client.call(Request::Bind { binding: binding.clone() }))
             .map_err(|problem| refusal.borrow_mut().insert(problem).reason.clone())?;
         let client = client.clone();
-        thread::spawn(move || attend(&client));
+        thread::spawn(move || attend(&client, &binding));
         Ok(())
     });
     match ended {

@@ -1,78 +1,187 @@
 //! One thread for each connection, so that a client that hangs delays nobody.
 
 use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::net::Shutdown;
 use std::os::fd::AsFd;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::resource::{Resource, getrlimit};
 use nix::unistd::geteuid;
-use peerage_host::{Lineage, Problem};
+use peerage_host::{Lineage, Problem, Request};
 use peerage_providers::process;
 use serde::Serialize;
 
-use super::Lock;
 use super::engine::Event;
+use super::log::log;
+use crate::build_id::BuildId;
 use crate::wire::{self, Errand, Greeting, MAX_ERRAND_BYTES, Order, Response};
 
 const MAX_CONNECTIONS: usize = 1024;
+/// Past the limit, this many more are heard out in case they bring a stop or a hook.
+const SPARE_CONNECTIONS: usize = 32;
+/// Descriptors that the spare connections, the store and the terminals need.
+const RESERVED_DESCRIPTORS: u64 = 128;
 /// How long a client has to say what it wants, and to take each part of its answer.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// How often the caller of a long call is checked for.
-const HANG_UP_CHECK: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_secs(10);
+const SPARE_TIMEOUT: Duration = Duration::from_millis(250);
+const STACK_BYTES: usize = 512 << 10;
 
-/// An errand, and what is known of who brought it.
-pub struct Visit {
+/// A request, and what is known of who made it.
+pub struct Incoming {
     pub ticket: u64,
     pub order: Order,
-    pub lineage: Lineage,
-    pub stream: Arc<UnixStream>,
+    /// None if the kernel hides the caller, as it does one outside this PID namespace.
+    pub lineage: Option<Lineage>,
     pub responder: Responder,
 }
 
+/// Dropping it closes the connection.
 pub struct Responder {
-    line: Sender<Vec<u8>>,
+    stream: Arc<UnixStream>,
+    /// The daemon has no more use for the news that this client has gone.
+    is_finished: Arc<AtomicBool>,
+    stays_open: bool,
     pub warnings: Vec<String>,
 }
 
 impl Responder {
-    pub fn answer<T: Serialize>(self, answer: Result<T, Problem>) {
-        let _ = self.line.send(wire::line(&Response { answer, warnings: self.warnings }));
+    /// Never waits: what the socket does not take at once is left to a thread.
+    pub fn answer<T: Serialize>(mut self, answer: Result<T, Problem>) {
+        let line = wire::line(&Response { answer, warnings: std::mem::take(&mut self.warnings) });
+        self.is_finished.store(!self.stays_open, SeqCst);
+        let _ = self.stream.set_nonblocking(true);
+        let sent = (&*self.stream).write(&line).unwrap_or(0);
+        let _ = self.stream.set_nonblocking(false);
+        if sent < line.len() {
+            let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+                let _ = (&*self.stream).write_all(&line[sent..]);
+                drop(self);
+            });
+        }
+    }
+
+    /// Says yes, and hands over the connection.
+    pub fn keep_open(mut self) -> Arc<UnixStream> {
+        let stream = Arc::clone(&self.stream);
+        self.stays_open = true;
+        self.answer(Ok(()));
+        stream
     }
 }
 
-pub fn accept(listener: &UnixListener, lock: &Lock, events: &Sender<Event>) {
-    let open = Arc::new(());
-    for (ticket, stream) in (0..).zip(listener.incoming()) {
-        let Ok(stream) = stream else {
-            // Out of descriptors: some come free as connections end.
-            thread::sleep(HANG_UP_CHECK);
-            continue;
-        };
-        if lock.is_orphaned() {
-            let _ = events.send(Event::Orphaned);
+impl Drop for Responder {
+    fn drop(&mut self) {
+        if !self.stays_open {
+            let _ = self.stream.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+pub struct Connections {
+    greeting: Vec<u8>,
+    events: Sender<Event>,
+    limit: usize,
+    open: AtomicUsize,
+    spare: AtomicUsize,
+    tickets: AtomicU64,
+}
+
+/// One connection's place in the count.
+struct Slot {
+    all: Arc<Connections>,
+    is_spare: bool,
+}
+
+impl Slot {
+    fn count(&self) -> &AtomicUsize {
+        if self.is_spare { &self.all.spare } else { &self.all.open }
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.count().fetch_sub(1, SeqCst);
+    }
+}
+
+impl Connections {
+    pub fn new(build: BuildId, events: Sender<Event>) -> Self {
+        let (protocol, pid) = (wire::PROTOCOL.to_owned(), std::process::id());
+        let greeting = wire::line(&Greeting { protocol, pid, build: Some(build) });
+        let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
+        let room = descriptors.saturating_sub(RESERVED_DESCRIPTORS).max(descriptors / 2);
+        let (open, spare, tickets) = Default::default();
+        Self { greeting, events, limit: MAX_CONNECTIONS.min(room as usize), open, spare, tickets }
+    }
+
+    pub fn open(self: &Arc<Self>, stream: UnixStream) {
+        if (&stream).write_all(&self.greeting).is_err() {
             return;
         }
-        let greeting = Greeting { release: wire::release(), pid: std::process::id() };
-        if wire::send(&stream, &greeting).is_err() {
-            continue;
+        let slot = Slot { all: Arc::clone(self), is_spare: self.open.load(SeqCst) >= self.limit };
+        if slot.count().fetch_add(1, SeqCst) >= SPARE_CONNECTIONS && slot.is_spare {
+            return refuse(&stream, self.too_many());
         }
-        if Arc::strong_count(&open) > MAX_CONNECTIONS {
-            let reason = format!("the daemon has {MAX_CONNECTIONS} connections; try again shortly");
-            refuse(
-                &stream,
-                Problem::new("too_many_connections", reason).with("limit", MAX_CONNECTIONS),
-            );
-            continue;
+        let serve = move || slot.all.serve(Arc::new(stream), &slot);
+        if let Err(error) = thread::Builder::new().stack_size(STACK_BYTES).spawn(serve) {
+            log!("a connection is dropped for want of a thread: {error}");
         }
-        let (counted, events) = (Arc::clone(&open), events.clone());
-        let _ = thread::Builder::new().stack_size(512 << 10).spawn(move || {
-            let _counted = counted;
-            serve(Arc::new(stream), ticket, &events)
-        });
+    }
+
+    fn too_many(&self) -> Problem {
+        let reason = format!("the daemon has {} connections; try again shortly", self.limit);
+        log!("refused: {reason}");
+        Problem::new(wire::TOO_MANY_CONNECTIONS, reason).with("limit", self.limit)
+    }
+
+    fn serve(&self, stream: Arc<UnixStream>, slot: &Slot) -> io::Result<()> {
+        let peer = process::socket_peer(&stream)?;
+        if peer.uid != geteuid().as_raw() {
+            return Ok(());
+        }
+        stream.set_write_timeout(Some(TIMEOUT))?;
+        let lineage = (peer.pid != 0).then(|| process::lineage(peer.pid));
+        let deadline = Instant::now() + if slot.is_spare { SPARE_TIMEOUT } else { TIMEOUT };
+        let reader = BufReader::new(DeadlineReader { stream: &stream, deadline });
+        let order = match wire::receive::<Order>(reader, MAX_ERRAND_BYTES) {
+            Ok(order) if !slot.is_spare || is_urgent(&order.errand) => Ok(order),
+            Err(error) if !slot.is_spare => Err(unreadable(&error)),
+            _ => Err(self.too_many()),
+        };
+        let Ok(order) = order.map_err(|problem| refuse(&stream, problem)) else { return Ok(()) };
+        let is_channel = matches!(order.errand, Errand::OpenChannel);
+
+        let (ticket, is_finished) = (self.tickets.fetch_add(1, SeqCst), Arc::default());
+        let responder = Responder {
+            stream: Arc::clone(&stream),
+            is_finished: Arc::clone(&is_finished),
+            stays_open: false,
+            warnings: Vec::new(),
+        };
+        let incoming = Incoming { ticket, order, lineage, responder };
+        let _ = self.events.send(Event::Request(Box::new(incoming)));
+        if !is_channel {
+            // This ends when either side closes the connection.
+            while !has_spoken(&stream, PollTimeout::NONE) {}
+            if !is_finished.load(SeqCst) {
+                let _ = self.events.send(Event::HungUp(ticket));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_urgent(errand: &Errand) -> bool {
+    match errand {
+        Errand::Call(request) => matches!(**request, Request::Signal { .. }),
+        errand => matches!(errand, Errand::Stop),
     }
 }
 
@@ -80,58 +189,32 @@ fn refuse(stream: &UnixStream, problem: Problem) {
     let _ = wire::send(stream, &Response::<()> { answer: Err(problem), warnings: Vec::new() });
 }
 
-fn serve(stream: Arc<UnixStream>, ticket: u64, events: &Sender<Event>) -> io::Result<()> {
-    let peer = process::socket_peer(&stream)?;
-    if peer.uid != geteuid().as_raw() {
-        return Ok(());
-    }
-    stream.set_write_timeout(Some(PATIENCE))?;
-    let lineage = process::lineage(peer.pid);
-    let reader = BufReader::new(Hurried { stream: &stream, deadline: Instant::now() + PATIENCE });
-    let order: Order = wire::receive(reader, MAX_ERRAND_BYTES)
-        .inspect_err(|error| refuse(&stream, unreadable(error)))?;
-    let attends = matches!(order.errand, Errand::Attend);
-
-    let (line, answered) = mpsc::channel();
-    let responder = Responder { line, warnings: Vec::new() };
-    let visit = Visit { ticket, order, lineage, stream: Arc::clone(&stream), responder };
-    let _ = events.send(Event::Visit(Box::new(visit)));
-    let written = loop {
-        match answered.recv_timeout(HANG_UP_CHECK) {
-            Ok(answer) => break (&*stream).write_all(&answer),
-            Err(RecvTimeoutError::Timeout) if !has_spoken(&stream, PollTimeout::ZERO) => {}
-            Err(_) => break Err(ErrorKind::BrokenPipe.into()),
-        }
-    };
-    while attends && written.is_ok() && !has_spoken(&stream, PollTimeout::NONE) {}
-    if attends || written.is_err() {
-        let _ = events.send(Event::Left(ticket));
-    }
-    written
-}
-
-/// A client has nothing to say after its errand, so this means that it has gone.
+/// A client has nothing to say after its request, so this means that it has gone.
 pub fn has_spoken(stream: &UnixStream, within: PollTimeout) -> bool {
     poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLIN)], within).is_ok_and(|ready| ready > 0)
 }
 
 fn unreadable(error: &io::Error) -> Problem {
-    match error.kind() {
+    let cause = match error.kind() {
         ErrorKind::FileTooLarge => {
             let reason = format!("a request has at most {MAX_ERRAND_BYTES} bytes; send less");
-            Problem::new("request_too_large", reason).with("limit", MAX_ERRAND_BYTES)
+            return Problem::new("request_too_large", reason).with("limit", MAX_ERRAND_BYTES);
         }
-        _ => Problem::new("request_invalid", format!("the request cannot be read: {error}")),
-    }
+        ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+            format!("it was not sent within {} s", TIMEOUT.as_secs())
+        }
+        _ => error.to_string(),
+    };
+    Problem::new(wire::REQUEST_INVALID, format!("the request cannot be read: {cause}"))
 }
 
 /// Reads until a deadline, however slowly the bytes drip.
-struct Hurried<'a> {
+struct DeadlineReader<'a> {
     stream: &'a UnixStream,
     deadline: Instant,
 }
 
-impl Read for Hurried<'_> {
+impl Read for DeadlineReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left =
             self.deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;

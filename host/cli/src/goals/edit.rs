@@ -13,7 +13,7 @@ use crate::show::listing::Listing;
 
 pub struct RegistryFile {
     pub path: PathBuf,
-    goal: String,
+    pub goal: String,
     root: CstRootNode,
 }
 
@@ -49,21 +49,30 @@ impl RegistryFile {
 
     /// The goal's file, if it has one. A file with a fault is not edited.
     pub fn open(home: &Home, peerage: &mut Peerage, goal: &str) -> Result<Option<Self>, Problem> {
-        let mut paths = files::with_extension(&home.goals(), "json");
+        let mut paths = files::list(&home.goals(), "json")?;
         let named = super::file_of(&home.goals(), goal);
         paths.sort_by_key(|path| *path != named);
         for path in paths {
-            let bytes = files::read_start(&path, files::SNAPSHOT_BYTES)?;
-            match peerage.load("", &bytes, Some(goal), 0) {
-                Ok(_) => {
-                    let text = files::decode(&path, bytes)?;
-                    return Self::parse(path, goal, &text).map(Some);
-                }
-                Err(error) if path == named => return Err(files::located(&path, error)),
+            match Self::read(path.clone(), peerage, Some(goal)) {
+                Ok(file) => return Ok(Some(file)),
+                Err(problem) if path == named => return Err(problem),
                 Err(_) => {}
             }
         }
         Ok(None)
+    }
+
+    /// Every one of our own registries, or the first fault in one.
+    pub fn all(home: &Home, peerage: &mut Peerage) -> Result<Vec<Self>, Problem> {
+        let paths = files::list(&home.goals(), "json")?;
+        paths.into_iter().map(|path| Self::read(path, peerage, None)).collect()
+    }
+
+    fn read(path: PathBuf, peerage: &mut Peerage, goal: Option<&str>) -> Result<Self, Problem> {
+        let bytes = files::read_regular(&path, files::SNAPSHOT_BYTES)?;
+        let goals = peerage.load("", &bytes, goal, 0).map_err(|why| files::located(&path, why))?;
+        let text = files::decode(&path, bytes)?;
+        Self::parse(path, &goals.concat(), &text)
     }
 
     fn parse(path: PathBuf, goal: &str, text: &str) -> Result<Self, Problem> {

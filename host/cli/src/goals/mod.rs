@@ -33,7 +33,13 @@ impl Origin {
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        let origin: Self = files::read_json(path, "as `peerage init` wrote it; run that again")?;
+        Self::from_text(path, &files::read_regular_text(path)?)
+    }
+
+    pub fn from_text(path: &Path, text: &str) -> Result<Self, Problem> {
+        let origin: Self = serde_json::from_str(text).map_err(|error| {
+            files::invalid(path, &format!("{error}; remove it, and run `peerage init` again"))
+        })?;
         if origin.version != VERSION {
             return Err(files::invalid(path, "it is of a later version; upgrade peerage"));
         }
@@ -42,14 +48,14 @@ impl Origin {
 
     pub fn of(home: &Home, goal: &str) -> Result<Option<Self>, Problem> {
         let path = file_of(&home.origins(), goal);
-        path.exists().then(|| Self::read(&path)).transpose()
+        (!files::is_absent(&path)).then(|| Self::read(&path)).transpose()
     }
 
     pub fn write(&self, home: &Home) -> Result<(), Problem> {
         let path = file_of(&home.origins(), &self.goal);
         let text = serde_json::to_string_pretty(self)
             .map_err(|error| files::unwritable(&path, &error.into()))?;
-        files::replace(&path, format!("{text}\n").as_bytes())
+        files::replace_if_different(&path, format!("{text}\n").as_bytes())
     }
 
     /// What it follows, for people; nothing if its registry is our own.

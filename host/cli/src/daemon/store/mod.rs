@@ -1,10 +1,20 @@
 //! The component's records, in one SQLite table. The file's `user_version` is this layout's version.
 
+mod recovery;
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use peerage_host::{Action, Change, Entry, Outcome, Problem, Range};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
+
+pub use self::recovery::Records;
+use self::recovery::Stamps;
+use super::log::log;
+use crate::files;
 
 const VERSION: i32 = 1;
 /// `peer` in ASCII.
@@ -13,29 +23,83 @@ const PAGE_BYTES: u64 = 4096;
 const DAMAGED_ADVICE: &str =
     "the file is kept as it is. Restore it from a backup, or move it aside to start afresh";
 
+/// Every caller waits while another program has the file locked.
+const BUSY_TIMEOUT: Duration = Duration::from_millis(500);
+/// Room for a commit with a message of the default size, in any script.
+const PROBE_BYTES: usize = 128 << 10;
+
 pub struct Store {
-    connection: Connection,
     path: PathBuf,
+    /// None only once it has failed to open again.
+    database: Option<Database>,
+    /// Shows whether a file that is opened again holds all that was committed.
+    last_change: Option<Change>,
+}
+
+struct Database {
+    connection: Connection,
+    /// After the connection, since closing it drops SQLite's locks too.
+    file: File,
+    /// With links resolved, as SQLite names the files beside it.
+    real_path: PathBuf,
+    stamps: Stamps,
+    is_damaged: bool,
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// SQLite would wait for ever on a pipe.
+fn require_regular_files(path: &Path) -> Result<(), Problem> {
+    let companions = ["-wal", "-shm", "-journal"].map(|suffix| beside(&resolved(path), suffix));
+    [path.to_owned()]
+        .iter()
+        .chain(&companions)
+        .try_for_each(|path| files::require_regular(path).map_err(|error| unwritable(path, &error)))
+}
+
+fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
+    Problem { code: "store_failed".into(), ..files::unwritable(path, error) }
 }
 
 fn is_damage(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
+/// Says whether this process has room for a commit, without making one.
+pub fn check_room(path: &Path) -> Result<(), Problem> {
+    let real_path = resolved(path);
+    // A limit on the size of a file counts from its start, so this writes where the log would.
+    let end = beside(&real_path, "-wal").metadata().map_or(0, |found| found.len());
+    let write = || {
+        let probe = tempfile::tempfile_in(real_path.parent().unwrap_or(path))?;
+        probe.write_all_at(&vec![1; PROBE_BYTES], end)?;
+        probe.sync_all()
+    };
+    write().map_err(|error| unwritable(path, &error))
+}
+
 /// Reads the whole file, beside the daemon that has it open.
-pub fn check(home: &crate::home::Home) -> Result<(), Problem> {
-    let path = home.store();
-    let verdict = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-        .and_then(|store| store.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))
+pub fn check(path: &Path) -> Result<(), Problem> {
+    require_regular_files(path)?;
+    let verdict = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+        .and_then(|store| store.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))
         .unwrap_or_else(|error| error.to_string());
-    if verdict == "ok" { Ok(()) } else { Err(damaged(&path, &verdict)) }
+    if verdict == "ok" { Ok(()) } else { Err(damaged(path, &verdict)) }
 }
 
 /// SQLite reads the missing part of a last page as zeros, and so as holding nothing. A log beside
 /// the file may still hold that page.
 fn is_cut_short(path: &Path) -> bool {
     let length = |path: &Path| path.metadata().map_or(0, |found| found.len());
-    length(path) % PAGE_BYTES != 0 && length(&path.with_extension("db-wal")) == 0
+    length(path) % PAGE_BYTES != 0 && length(&beside(&resolved(path), "-wal")) == 0
 }
 
 fn damaged(path: &Path, why: &dyn std::fmt::Display) -> Problem {
@@ -44,6 +108,31 @@ fn damaged(path: &Path, why: &dyn std::fmt::Display) -> Problem {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self, Problem> {
+        Ok(Self { path: path.to_owned(), database: Some(Database::open(path)?), last_change: None })
+    }
+
+    pub fn perform(&mut self, action: &Action) -> Outcome {
+        let is_commit = matches!(action, Action::Commit(_));
+        let shown = self.path.display();
+        // A commit to a file that has lost its name would be gone at the next start.
+        let usable =
+            self.database.as_mut().filter(|it| !(is_commit && it.is_disturbed(&self.path)));
+        let outcome = match usable {
+            Some(database) => database.perform(action, &self.path),
+            None => Outcome::Failed(format!("{shown} was moved or changed by another program")),
+        };
+        match (&outcome, action) {
+            (Outcome::Failed(cause) | Outcome::Uncertain(cause), _) => log!("store: {cause}"),
+            (_, Action::Commit(changes)) => self.last_change = changes.last().cloned(),
+            _ => {}
+        }
+        outcome
+    }
+}
+
+impl Database {
+    fn open(path: &Path) -> Result<Self, Problem> {
+        require_regular_files(path)?;
         let shown = path.display();
         let failed = |error: rusqlite::Error| match is_damage(&error) {
             true => damaged(path, &error),
@@ -56,6 +145,7 @@ impl Store {
             return Err(damaged(path, &"it ends in the middle of a page"));
         }
         let connection = Connection::open(path).map_err(failed)?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
         // Closing writes the log into the file, which must not happen to a damaged one.
         let spare = |yes| connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, yes);
         spare(true).map_err(failed)?;
@@ -85,24 +175,39 @@ impl Store {
             );
             connection.execute_batch(&layout).map_err(failed)?;
         }
+        // The first read makes the files beside it.
+        connection
+            .query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))
+            .map_err(failed)?;
         spare(false).map_err(failed)?;
-        Ok(Self { connection, path: path.to_owned() })
+        let file = File::open(path).map_err(|error| unwritable(path, &error))?;
+        let real_path = resolved(path);
+        let stamps = Stamps::read(path, &real_path);
+        Ok(Self { connection, file, real_path, stamps, is_damaged: false })
     }
 
-    pub fn perform(&mut self, action: &Action) -> Outcome {
+    /// Closing then neither writes to the file nor removes those beside it.
+    fn spare_on_close(&self) {
+        let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+    }
+
+    fn perform(&mut self, action: &Action, path: &Path) -> Outcome {
         let performed = match action {
-            Action::Commit(changes) => self.commit(changes).map(|()| Outcome::Done),
+            Action::Commit(changes) => {
+                let committed = self.commit(changes);
+                self.stamps.follow_own_write(path, &self.real_path);
+                committed.map(|()| Outcome::Done)
+            }
             Action::Fetch(keys) => self.fetch(keys).map(Outcome::Entries),
             Action::Scan(range) => self.scan(range).map(Outcome::Entries),
             _ => return Outcome::Failed("that is not the store's to do".into()),
         };
         performed.unwrap_or_else(|error| {
-            let cause = format!("{}: {error}", self.path.display());
+            let cause = format!("{}: {error}", path.display());
             match error.sqlite_error_code() {
                 _ if is_damage(&error) => {
-                    let _ = self
-                        .connection
-                        .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+                    self.is_damaged = true;
+                    self.spare_on_close();
                     Outcome::Failed(format!("{cause}; {DAMAGED_ADVICE}"))
                 }
                 // The commit's own record may have reached the disk.

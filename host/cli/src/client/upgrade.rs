@@ -1,0 +1,75 @@
+//! Replacing the daemon of an older build. Its agents find the new one by themselves.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use peerage_host::{Component, Problem, Process};
+use peerage_providers::process;
+
+use super::{Client, Line};
+use crate::build_id::BuildId;
+use crate::compile;
+use crate::wire::{Errand, Standing};
+
+/// A daemon takes up to five seconds to finish a write.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn is_outdated(line: &Line) -> bool {
+    let theirs = line.greeting.build.as_ref();
+    BuildId::own().is_some_and(|own| theirs.is_none_or(|theirs| own.is_newer_than(theirs)))
+}
+
+/// Says whether the process ended in time.
+pub fn wait_for_exit(daemon: Process) -> bool {
+    let began = Instant::now();
+    while process::identify(daemon.pid) == Some(daemon) {
+        if began.elapsed() > EXIT_TIMEOUT {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+    true
+}
+
+impl Client {
+    /// An agent's call leaves the daemon alone for as long as it understands that call.
+    pub(super) fn replace_if_operator(&self, line: &mut Line) -> Result<(), Problem> {
+        let standing = self.ask_on::<Standing>(line, &Errand::Standing);
+        if !standing.is_ok_and(|standing| standing.not_operator.is_none()) {
+            return Ok(());
+        }
+        self.compile_first()?;
+        // Another command may have replaced it meanwhile.
+        if let Some(mut line) = self.find_daemon()?.filter(is_outdated) {
+            let daemon = process::identify(line.peer_pid);
+            if self.ask_on::<()>(&mut line, &Errand::Stop).is_ok() {
+                daemon.map(wait_for_exit);
+            }
+        }
+        Ok(())
+    }
+
+    /// For a call that the daemon does not know, whoever makes it.
+    pub(super) fn replace_by_signal(&self, line: &Line) -> Result<(), Problem> {
+        let Some(daemon) = process::identify(line.peer_pid) else { return Ok(()) };
+        self.compile_first()?;
+        if process::identify(daemon.pid) == Some(daemon)
+            && (kill(Pid::from_raw(daemon.pid.cast_signed()), Signal::SIGTERM).is_err()
+                || !wait_for_exit(daemon))
+        {
+            let reason = format!(
+                "the running daemon is the older peerage {}; run `peerage daemon stop`, which loses nothing",
+                line.greeting.version()
+            );
+            return Err(Problem::new("version_mismatch", reason));
+        }
+        self.reach(true).map(drop)
+    }
+
+    /// Fills the cache while the old daemon still serves, so that the gap is a few milliseconds.
+    fn compile_first(&self) -> Result<Component, Problem> {
+        if self.shows_progress { compile::bundled() } else { Ok(Component::bundled()?) }
+    }
+}

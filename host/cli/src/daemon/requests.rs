@@ -1,0 +1,118 @@
+//! Answering a request: who calls, and what for.
+
+use std::thread;
+
+use peerage_host::{Caller, Error, Identity, Lineage, Problem, Request};
+
+use super::connections::Incoming;
+use super::engine::{Engine, PendingCall, Stop};
+use super::{log, store};
+use crate::wire::{Diagnosis, Errand, Standing, Viewpoint};
+
+const BINDING_LOST: &str = "it runs under an agent that the store no longer has; register that \
+                            agent again, or start it anew with `peerage run`";
+const OUTSIDE_NAMESPACE: &str = "the daemon was started in a PID namespace, and cannot see callers \
+                                 outside it; run `peerage daemon stop` in there, and try again";
+const NOT_BOUND: &str = "this agent is not bound to a name; start it with `peerage run NAME -- …`, \
+                         or have the operator run `peerage bind`";
+
+/// Parts the component's refusal from its failure.
+pub fn judged<T>(result: Result<T, Error>) -> Result<Result<T, Problem>, Error> {
+    match result {
+        Err(Error::Problem(problem)) => Ok(Err(problem)),
+        other => other.map(Ok),
+    }
+}
+
+impl Engine {
+    pub(super) fn receive(&mut self, incoming: Incoming) -> Result<(), Error> {
+        let Incoming { ticket, order, lineage, mut responder } = incoming;
+        let Some(lineage) = lineage else {
+            responder.answer::<()>(Err(Problem::new("audience_not_authorized", OUTSIDE_NAMESPACE)));
+            return Ok(());
+        };
+        self.sources.refresh(&mut self.peerage)?;
+        let caller = self.caller(&lineage, order.viewpoint)?;
+        let agent = match &caller.identity {
+            Identity::Agent(agent) => Some(agent.clone()),
+            _ => None,
+        };
+        let is_operator = judged(self.peerage.require_operator(&caller))?;
+        if is_operator.is_ok() {
+            responder.warnings = self.sources.warnings();
+        }
+        match order.errand {
+            Errand::Call(request) => {
+                if !matches!(*request, Request::Signal { .. }) {
+                    self.sources.fetch_if_old();
+                }
+                let binds = match &*request {
+                    Request::Bind { binding } => Some(binding.clone()),
+                    _ => None,
+                };
+                self.pending.insert(ticket, PendingCall { responder, binds });
+                return self.call(ticket, caller, &request);
+            }
+            Errand::Standing => responder.answer(Ok(Standing {
+                agent,
+                goal: judged(self.peerage.goal_of(&caller))?,
+                goals: self.peerage.goals(&caller)?,
+                kinds: self.peerage.kinds()?,
+                folders_goal: caller.default_goal.filter(|_| is_operator.is_ok()),
+                troubles: is_operator.iter().flat_map(|()| self.sources.troubles()).collect(),
+                not_operator: is_operator.err(),
+            })),
+            Errand::GuessKinds(commands) => {
+                let kinds = commands.iter().map(|command| self.peerage.guess_kind(command));
+                responder.answer(Ok(kinds.collect::<Result<Vec<_>, _>>()?));
+            }
+            Errand::Capture(binding) => {
+                let look = self.terminals.look_at(*binding);
+                let _ = thread::Builder::new()
+                    .spawn(move || responder.answer(is_operator.map(|()| look())));
+            }
+            Errand::Diagnose => {
+                let (home, cache) = (self.home.clone(), self.cache_fault.clone());
+                let diagnose = move |()| Diagnosis {
+                    store: store::check_room(&home.store()).err(),
+                    log: log::check(&home.log()).err(),
+                    cache,
+                };
+                let _ = thread::Builder::new()
+                    .spawn(move || responder.answer(is_operator.map(diagnose)));
+            }
+            Errand::Attend => {
+                self.attendants.insert(ticket, (agent.clone(), responder.keep_open()));
+                // An earlier daemon bound it, and a look shows how.
+                if let Some(agent) = agent.filter(|agent| !self.bindings.has(agent)) {
+                    let agent = format!("{}/{}", agent.goal, agent.agent);
+                    self.own_call(&Request::Observe { agent, excerpt: None })?;
+                }
+            }
+            Errand::OpenChannel => match agent {
+                Some(agent) => self.channels.open(agent, &lineage, responder.keep_open()),
+                None => responder.answer::<()>(Err(Problem::new("not_bound", NOT_BOUND))),
+            },
+            Errand::Stop => {
+                if is_operator.is_ok() {
+                    self.stop = Some(Stop::new(true));
+                }
+                responder.answer(is_operator);
+            }
+        }
+        Ok(())
+    }
+
+    fn caller(&mut self, lineage: &Lineage, viewpoint: Viewpoint) -> Result<Caller, Error> {
+        let Viewpoint { acting_as, goal, folder, agents_only } = viewpoint;
+        let identity = match self.peerage.identify(lineage)? {
+            Identity::Operator if self.bindings.covers(lineage) => {
+                Identity::Unproven(BINDING_LOST.into())
+            }
+            Identity::Operator if agents_only => Identity::Unproven(NOT_BOUND.into()),
+            identity => identity,
+        };
+        let default_goal = folder.and_then(|folder| self.sources.goal_in(&folder));
+        Ok(Caller { identity, acting_as, goal, default_goal })
+    }
+}
