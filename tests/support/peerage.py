@@ -24,7 +24,7 @@ def until(condition, what=None, seconds=PATIENCE, pause=0.02):
 
 class Peerage:
     def __init__(self, folder, home=None):
-        self.folder = folder
+        self.folder, self.binary = folder, BINARY
         self.home = home or folder / "state"
         self.env = {
             "HOME": str(folder),
@@ -38,11 +38,13 @@ class Peerage:
 
     def run(self, *args, **options):
         options = {"env": self.env, "cwd": self.folder, "input": "", **options}
-        return subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, **options)
+        return subprocess.run(
+            [self.binary, *map(str, args)], capture_output=True, text=True, **options
+        )
 
     def start(self, *args, **options):
         options = {"env": self.env, "cwd": self.folder, "stdout": subprocess.PIPE, **options}
-        return subprocess.Popen([BINARY, *map(str, args)], text=True, **options)
+        return subprocess.Popen([self.binary, *map(str, args)], text=True, **options)
 
     def __call__(self, *args, status=0, **options):
         """The command's document. Its exit status is checked, or with None added as `status`."""

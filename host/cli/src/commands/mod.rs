@@ -73,7 +73,12 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Probe { folder, place } => conform::probe(&folder, place),
         Command::ScriptedAgent => demo::act(),
     };
-    report.map(|report| Report { warnings: client.warnings.take(), ..report })
+    // A file that is not in force may be the very cause of a refusal.
+    let warnings = client.warnings.take();
+    if report.is_err() {
+        warnings.iter().for_each(|warning| crate::report::warn(warning));
+    }
+    report.map(|report| Report { warnings, ..report })
 }
 
 fn acting(command: &Command) -> Option<&Acting> {

@@ -23,6 +23,13 @@ struct Editor<'a> {
     _lock: File,
 }
 
+impl Drop for Editor<'_> {
+    /// Any request makes the daemon read the edits, and keep them as its last good copies.
+    fn drop(&mut self) {
+        let _ = self.client.standing();
+    }
+}
+
 /// The client and the bare name that `agent` or `goal/agent` come to.
 pub fn addressed<'a>(client: &Client, name: &'a str) -> (Client, &'a str) {
     let mut client = client.clone();
@@ -261,8 +268,6 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
         }
     };
     file.save(&mut editor.peerage)?;
-    // The daemon now takes the edit for its last good copy.
-    client.standing()?;
     for other in &still_reached {
         text += &format!(
             "\nThe registry that {other} follows still lists {holder}; take it off there, or a \

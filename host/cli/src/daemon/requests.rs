@@ -6,7 +6,8 @@ use peerage_host::{Caller, Error, Identity, Lineage, Problem, Request};
 
 use super::connections::Incoming;
 use super::engine::{Engine, PendingCall, Stop};
-use super::{log, store};
+use super::log::{self, log};
+use super::store;
 use crate::wire::{Diagnosis, Errand, Standing, Viewpoint};
 
 const BINDING_LOST: &str = "it runs under an agent that the store no longer has; register that \
@@ -83,14 +84,19 @@ impl Engine {
             }
             Errand::Attend => {
                 self.attendants.insert(ticket, (agent.clone(), responder.keep_open()));
+                let Some(agent) = agent else { return Ok(()) };
+                let name = format!("{}/{}", agent.goal, agent.agent);
+                log!("the `run` of {name} attends");
                 // An earlier daemon bound it, and a look shows how.
-                if let Some(agent) = agent.filter(|agent| !self.bindings.has(agent)) {
-                    let agent = format!("{}/{}", agent.goal, agent.agent);
-                    self.own_call(&Request::Observe { agent, excerpt: None })?;
+                if !self.bindings.has(&agent) {
+                    self.own_call(&Request::Observe { agent: name, excerpt: None })?;
                 }
             }
             Errand::OpenChannel => match agent {
-                Some(agent) => self.channels.open(agent, &lineage, responder.keep_open()),
+                Some(agent) => {
+                    log!("{}/{} opens an input channel", agent.goal, agent.agent);
+                    self.channels.open(agent, &lineage, responder.keep_open());
+                }
                 None => responder.answer::<()>(Err(Problem::new("not_bound", NOT_BOUND))),
             },
             Errand::Stop => {
