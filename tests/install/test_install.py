@@ -10,7 +10,7 @@ import pytest
 
 from support import ROOT
 
-CRATES = ["peerage-host", "peerage-providers", "peerage"]
+CRATES = ["peerage-host", "peerage-providers", "peerage-daemon", "peerage"]
 INSTALL = ["cargo", "install", "--debug", "--target-dir", ROOT / "target"]
 pytestmark = pytest.mark.timeout(1500)
 
@@ -51,8 +51,8 @@ def test_from_the_packaged_crates(bare):
         for folder in folders.values()
         for name in ("README.md", "LICENSE-MIT")
     )
-    # The registry does not have the two libraries, so their packages stand in.
-    patches = [f"--config=patch.crates-io.{name}.path='{folders[name]}'" for name in CRATES[:2]]
+    # The registry does not have the libraries, so their packages stand in.
+    patches = [f"--config=patch.crates-io.{name}.path='{folders[name]}'" for name in CRATES[:-1]]
     quick = [
         f"--config=profile.dev.package.{it}"
         for name in ("cranelift-codegen", "regalloc2")

@@ -42,7 +42,9 @@ pub enum Format {
     Json,
 }
 
+// Only the chosen command's arguments are built, since hooks and status bars start us often.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a goal, with a registry of its own or one that it follows
     #[command(after_help = "Examples:

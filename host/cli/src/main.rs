@@ -2,32 +2,22 @@
 
 mod agents;
 mod arguments;
-mod build_id;
-mod client;
 mod commands;
-mod compile;
 mod conform;
-mod daemon;
 mod demo;
-mod files;
-mod goals;
-mod home;
 mod mcp;
 mod report;
-mod settings;
 mod show;
 mod watch;
-mod wire;
 
-use std::env;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use clap_complete::CompleteEnv;
+use peerage_daemon::build_id::own_path;
+use peerage_daemon::{call, client, files, home, on_path, settings, wire};
 
 use self::arguments::Arguments;
-use self::build_id::own_path;
 
 fn main() -> ExitCode {
     own_path();
@@ -39,8 +29,4 @@ fn main() -> ExitCode {
         }
         Err(error) => report::usage(&error),
     }
-}
-
-fn on_path(program: &str) -> Option<PathBuf> {
-    peerage_providers::launch::find_program(program.as_ref(), env::var_os("PATH").as_deref())
 }

@@ -4,6 +4,7 @@ use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anstream::AutoStream;
 use peerage_host::Problem;
 use serde_json::{Value, json};
 
@@ -83,7 +84,10 @@ pub fn say(text: &str) -> io::Result<()> {
     if text.is_empty() {
         return Ok(());
     }
-    anstream::stdout().write_all(format!("{}\n", text.trim_end_matches('\n')).as_bytes())
+    // Taking the styles out cuts the text into pieces, which would each be a write.
+    let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    writeln!(styled, "{}", text.trim_end_matches('\n'))?;
+    io::stdout().write_all(&styled.into_inner())
 }
 
 pub fn warn(warning: &str) {

@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use peerage_daemon::server;
 use peerage_host::{Component, Problem};
 use peerage_providers::process;
 use serde_json::json;
 
 use crate::arguments::Daemon;
 use crate::client::{self, Client, Line, OUTCOME_UNKNOWN, Waiting};
-use crate::daemon;
 use crate::report::Report;
 use crate::show::safe;
 use crate::wire::{self, Errand, Greeting};
@@ -22,9 +22,9 @@ pub fn perform(client: &Client, order: Daemon) -> Result<Report, Problem> {
         Daemon::Stop => stop(client),
         Daemon::Serve { cache, detach, report } => {
             match (detach, report) {
-                (true, _) => daemon::detach(&client.home, cache.as_deref())?,
-                (_, true) => daemon::serve(&client.home, cache.as_deref(), true)?,
-                _ => daemon::serve(&client.home, Component::default_cache().as_deref(), false)?,
+                (true, _) => server::detach(&client.home, cache.as_deref())?,
+                (_, true) => server::serve(&client.home, cache.as_deref(), true)?,
+                _ => server::serve(&client.home, Component::default_cache().as_deref(), false)?,
             }
             Ok(Report::default())
         }
@@ -36,7 +36,7 @@ fn running(client: &Client) -> Result<Option<Line>, Problem> {
     let mut waiting = Waiting::new(client);
     loop {
         match client.find_daemon()? {
-            None if daemon::is_locked(&client.home) => waiting.pause()?,
+            None if server::is_locked(&client.home) => waiting.pause()?,
             found => return Ok(found),
         }
     }

@@ -109,7 +109,7 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
     let client = &client.clone();
     let standing = client.as_operator()?;
     let Diagnosis { store, log, cache } = client.ask(Errand::Diagnose)?;
-    match store.map_or_else(|| crate::daemon::check_store(&client.home.store()), Err) {
+    match store.map_or_else(|| peerage_daemon::server::check_store(&client.home.store()), Err) {
         Ok(()) => findings.ok("store", format!("{} is sound", client.home.store().display())),
         Err(problem) => findings.fault("store", &problem),
     }

@@ -9,6 +9,7 @@ mod manual;
 pub mod messages;
 pub mod presence;
 mod registry;
+mod registry_file;
 mod run;
 
 pub use manual::{COMPLETE_VARIABLE, agent_names, goal_names};
@@ -96,5 +97,5 @@ fn acting(command: &Command) -> Option<&Acting> {
 
 /// An instance in this process, for what needs no daemon.
 fn local() -> Result<Peerage, Problem> {
-    Ok(Peerage::new(&crate::compile::bundled()?)?)
+    Ok(Peerage::new(&peerage_daemon::compile::bundled()?)?)
 }

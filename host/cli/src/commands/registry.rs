@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use peerage_daemon::goals::{self, Origin, loopx};
 use peerage_host::{Address, Peerage, Problem, Request};
 use serde_json::json;
 
+use super::registry_file::{RegistryFile, agent_id, goal_id};
 use crate::arguments::{Init, Register};
 use crate::client::Client;
 use crate::files;
-use crate::goals::edit::{self, RegistryFile};
-use crate::goals::{self, Origin, loopx};
 use crate::report::Report;
 use crate::show::{counted, safe};
 use crate::wire::Standing;
@@ -74,7 +74,7 @@ impl<'a> Editor<'a> {
     }
 
     fn existing_file(&mut self, goal: &str) -> Result<RegistryFile, Problem> {
-        let goal = edit::goal_id(&mut self.peerage, goal)?;
+        let goal = goal_id(&mut self.peerage, goal)?;
         self.own_file(&goal)?.ok_or_else(|| {
             let reason =
                 format!("there is no goal `{goal}`; make it with `peerage init --goal-id {goal}`");
@@ -159,8 +159,7 @@ impl<'a> Editor<'a> {
 
 pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
     let mut editor = Editor::new(client)?;
-    let given =
-        client.viewpoint.goal.as_deref().map(|goal| edit::goal_id(&mut editor.peerage, goal));
+    let given = client.viewpoint.goal.as_deref().map(|goal| goal_id(&mut editor.peerage, goal));
     let given = given.transpose()?;
     if options.loopx || options.registry.is_some() {
         let origin = editor.follow(given.as_deref(), options.registry.as_deref())?;
@@ -172,7 +171,7 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
     }
     let goal =
         given.or(editor.standing.folders_goal.clone()).map_or_else(|| editor.new_goal_id(), Ok)?;
-    let agents = options.agents.iter().map(|name| edit::agent_id(&mut editor.peerage, name));
+    let agents = options.agents.iter().map(|name| agent_id(&mut editor.peerage, name));
     let agents = agents.collect::<Result<Vec<_>, _>>()?;
     let (path, added) = editor.establish(&goal, &agents)?;
     let (path, example) =
@@ -191,9 +190,9 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
 /// For `run --register`: registers the name, on a new goal if none is this folder's.
 pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
     let mut editor = Editor::new(client)?;
-    let agent = edit::agent_id(&mut editor.peerage, name)?;
+    let agent = agent_id(&mut editor.peerage, name)?;
     let goal = match (&client.viewpoint.goal, &editor.standing.goal) {
-        (Some(given), _) => edit::goal_id(&mut editor.peerage, given)?,
+        (Some(given), _) => goal_id(&mut editor.peerage, given)?,
         (None, Ok(settled)) => settled.clone(),
         // Several goals were made here, and another would not help.
         (None, Err(problem)) if has_goal_here(&editor)? => return Err(problem.clone()),
@@ -214,7 +213,7 @@ fn has_goal_here(editor: &Editor) -> Result<bool, Problem> {
 pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> {
     let (client, name) = addressed(client, &options.agent.name);
     let mut editor = Editor::new(&client)?;
-    let agent = edit::agent_id(&mut editor.peerage, name)?;
+    let agent = agent_id(&mut editor.peerage, name)?;
     let goal = editor.standing.goal.clone()?;
     let mut edited = vec![(goal.clone(), editor.existing_file(&goal)?)];
     let is_new = edited[0].1.register(std::slice::from_ref(&agent)) > 0;
@@ -244,7 +243,7 @@ pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> 
 pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Result<Report, Problem> {
     let (client, name) = addressed(client, name);
     let mut editor = Editor::new(&client)?;
-    let agent = edit::agent_id(&mut editor.peerage, name)?;
+    let agent = agent_id(&mut editor.peerage, name)?;
     let goal = editor.standing.goal.clone()?;
     let holder = format!("{goal}/{agent}");
     let file = editor.existing_file(from_goal.unwrap_or(&goal))?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use peerage_daemon::goals;
 use peerage_host::{Caller, Page, Peerage, Problem};
 use serde_json::json;
 
@@ -44,13 +45,13 @@ impl RegistryFile {
             "{{\n  \"version\": 1,\n  \"goal\": {},\n  \"agents\": [\n  ]\n}}\n",
             json!(goal)
         );
-        Self::parse(super::file_of(&home.goals(), goal), goal, &text)
+        Self::parse(goals::file_of(&home.goals(), goal), goal, &text)
     }
 
     /// The goal's file, if it has one. A file with a fault is not edited.
     pub fn open(home: &Home, peerage: &mut Peerage, goal: &str) -> Result<Option<Self>, Problem> {
         let mut paths = files::list(&home.goals(), "json")?;
-        let named = super::file_of(&home.goals(), goal);
+        let named = goals::file_of(&home.goals(), goal);
         paths.sort_by_key(|path| *path != named);
         for path in paths {
             match Self::read(path.clone(), peerage, Some(goal)) {

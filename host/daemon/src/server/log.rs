@@ -28,7 +28,7 @@ struct Log {
 
 macro_rules! log_line {
     ($($text:tt)*) => {
-        $crate::daemon::log::write(&format!($($text)*))
+        $crate::server::log::write(&format!($($text)*))
     };
 }
 pub(super) use log_line as log;

@@ -4,8 +4,8 @@ use std::io::{self, BufReader, ErrorKind};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
@@ -14,12 +14,12 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr};
 use nix::unistd::{Pid, geteuid};
 use peerage_host::Problem;
-use peerage_providers::{launch, process};
+use peerage_providers::process;
 
 use super::{Client, upgrade};
 use crate::build_id::own_path;
 use crate::compile;
-use crate::daemon::{self, Holder};
+use crate::server::{self, Holder};
 use crate::wire::{self, Greeting};
 
 /// A slow, busy machine can take this long to compile the component and read the store.
@@ -125,7 +125,7 @@ impl Client {
                 return Err(Problem::new("daemon_not_running", "the daemon is not running"));
             }
             // Whoever holds the lock is starting, stopping or making its socket again.
-            if daemon::is_locked(&self.home) || !self.start_daemon(&mut waiting)? {
+            if server::is_locked(&self.home) || !self.start_daemon(&mut waiting)? {
                 waiting.pause()?;
             }
         }
@@ -133,7 +133,7 @@ impl Client {
 
     /// It is `false` if another got there first.
     fn start_daemon(&self, waiting: &mut Waiting) -> Result<bool, Problem> {
-        let report = daemon::start(&self.home, &self.program())?;
+        let report = server::start(&self.home, &self.program())?;
         while !is_readable(&report) {
             waiting.check()?;
         }
@@ -144,7 +144,7 @@ impl Client {
     /// An upgrade may have removed the file that this process was started from.
     fn program(&self) -> PathBuf {
         let known = self.daemon_program.as_deref().into_iter().chain([own_path()]);
-        let on_path = || launch::find_program("peerage".as_ref(), env::var_os("PATH").as_deref());
+        let on_path = || crate::on_path("peerage");
         let found = known.map(Path::to_owned).find(|path| path.is_file()).or_else(on_path);
         found.unwrap_or_else(|| own_path().to_owned())
     }

@@ -10,9 +10,9 @@ use peerage_host::{Error, Peerage, Problem};
 use super::Files;
 use super::last_good::keep_copy;
 use super::origins::Origins;
-use crate::daemon::requests::judged;
 use crate::files;
 use crate::goals::{self, Origin};
+use crate::server::requests::judged;
 
 #[derive(Default)]
 pub struct Registries {

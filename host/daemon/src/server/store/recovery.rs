@@ -8,8 +8,8 @@ use std::path::Path;
 use peerage_host::{Change, Problem};
 
 use super::{Database, Store, beside, check, is_damage};
-use crate::daemon::log::log;
 use crate::files;
+use crate::server::log::log;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Stamp {

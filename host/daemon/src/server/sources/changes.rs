@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::daemon::watcher::{Interest, Watcher};
+use crate::server::watcher::{Interest, Watcher};
 
 /// File times are this coarse, so a file this new can change again and keep its stamp.
 const TIME_GRANULARITY: Duration = Duration::from_millis(20);

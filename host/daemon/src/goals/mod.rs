@@ -1,6 +1,5 @@
 //! The files that make up a goal: its registry, where that comes from, and its last good copy.
 
-pub mod edit;
 pub mod loopx;
 
 use std::path::{Path, PathBuf};

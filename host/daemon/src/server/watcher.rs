@@ -26,7 +26,7 @@ mod inotify {
     use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 
     use super::Interest;
-    use crate::daemon::engine::Event;
+    use crate::server::engine::Event;
 
     pub struct Watcher {
         inotify: Inotify,

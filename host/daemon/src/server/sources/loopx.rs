@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{fs, thread};
 
 use super::origins::Origins;
-use crate::daemon::engine::Event;
 use crate::goals::{self, Origin, loopx};
 use crate::home::Home;
+use crate::server::engine::Event;
 
 const MAX_AGE: Duration = Duration::from_secs(30);
 

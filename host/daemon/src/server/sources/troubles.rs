@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use peerage_host::Problem;
 
-use crate::daemon::log::log;
+use crate::server::log::log;
 
 #[derive(Default)]
 pub struct Troubles {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use peerage_host::{Error, Problem};
 
 use super::Files;
-use crate::daemon::log::log;
-use crate::daemon::requests::judged;
 use crate::files;
+use crate::server::log::log;
+use crate::server::requests::judged;
 
 pub const NOT_IN_FORCE: &str = "the file is not in force";
 
