@@ -142,9 +142,8 @@ impl Reading {
             return false;
         }
         let shown = shown.replace('\n', " ");
-        let Some(found) = self.placeholder.as_ref().and_then(|it| it.captures(&shown)) else {
-            return false;
-        };
+        let Some(placeholder) = &self.placeholder else { return false };
+        let Some(found) = placeholder.captures(&shown) else { return false };
         let counts = |group: &str, right: &[usize], fewer: usize| {
             let fits =
                 |n| right.iter().any(|&most| (most.saturating_sub(fewer)..=most).contains(&n));
@@ -155,7 +154,11 @@ impl Reading {
         let (scalars, units) = (pasted.chars().count(), pasted.encode_utf16().count());
         let widening = 3 * pasted.matches('\t').count();
         let lengths = [scalars, units, scalars + widening, units + widening];
+        // Claude Code leaves the count out of a placeholder for a single line.
+        let lacks_count = placeholder.capture_names().any(|name| name == Some("breaks"))
+            && ["breaks", "lines", "chars"].iter().all(|group| found.name(group).is_none());
         found.get(0).is_some_and(|whole| whole.len() == shown.len())
+            && (!lacks_count || breaks == 0)
             && counts("breaks", &[breaks], 0)
             && counts("lines", &[breaks + 1], 0)
             && counts("chars", &lengths, echo::invisible_count(pasted))

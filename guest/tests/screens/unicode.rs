@@ -11,16 +11,20 @@ fn recognises(shown: &str, pasted: &str) -> bool {
 }
 
 fn holds_only(shown: &str, pasted: &str) -> bool {
+    in_box("codex", '›', shown, pasted)
+}
+
+fn in_box(kind: &str, prompt: char, shown: &str, pasted: &str) -> bool {
     let rule = "─".repeat(COLUMNS.into());
     let screen = Screen {
         columns: COLUMNS,
         rows: 10,
-        ansi: format!("{rule}\n› {shown}\n{rule}\n  footer"),
+        ansi: format!("{rule}\n{prompt} {shown}\n{rule}\n  footer"),
         cursor: Some(Cursor { column: 4, row: 1, visible: true }),
         title: String::new(),
         alternate: None,
     };
-    Profiles::default().get("codex").unwrap().read(&screen).unwrap().holds_only(pasted)
+    Profiles::default().get(kind).unwrap().read(&screen).unwrap().holds_only(pasted)
 }
 
 #[test]
@@ -50,6 +54,13 @@ fn a_placeholder_may_leave_invisible_characters_out_of_its_count() {
     let shown =
         |count| holds_only(&format!("[Pasted Content {count} chars]"), "ab\u{202e}cd\u{200d}");
     assert_eq!([3, 4, 6, 7].map(shown), [false, true, true, false]);
+}
+
+#[test]
+fn a_placeholder_with_no_count_stands_for_one_line() {
+    assert!(in_box("claude", '❯', "[Pasted text #1]", "one"));
+    assert!(!in_box("claude", '❯', "[Pasted text #1]", "one\ntwo\nthree"));
+    assert!(in_box("claude", '❯', "[Pasted text #1 +2 lines]", "one\ntwo\nthree"));
 }
 
 #[test]
