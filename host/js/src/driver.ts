@@ -4,6 +4,7 @@ import type {
   Binding,
   Caller,
   Declaration,
+  Entry,
   Exchange,
   Instant,
   Mode,
@@ -17,7 +18,10 @@ import type {
 
 type Soon<T> = T | Promise<T>;
 
-/** A host's terminals. Report facts and move bytes; the component decides when. */
+/**
+ * A host's terminals. Report facts and move bytes; the component decides when. A write that throws,
+ * hangs or returns no outcome may have happened, so it is never made again.
+ */
 export interface Terminals {
   declarations: Declaration[];
   look(binding: Binding): Soon<Outcome>;
@@ -55,6 +59,34 @@ const MAX_DELAY_MS = 2 ** 31 - 1;
 
 function now(): Instant {
   return { monotonicMs: BigInt(Math.floor(performance.now())), wallMs: BigInt(Date.now()) };
+}
+
+/** The outcomes that a host may give of a terminal's actions, and the type of each one's `val`. */
+const FAILURES = { gone: undefined, failed: "string", uncertain: "string" };
+const OF_A_WRITE = { done: undefined, stale: undefined, ...FAILURES };
+const OUTCOMES: Record<string, Record<string, string | undefined>> = {
+  look: { seen: "object", ...FAILURES },
+  read: { text: "object", ...FAILURES },
+  paste: OF_A_WRITE,
+  enter: OF_A_WRITE,
+  submit: OF_A_WRITE,
+};
+
+/** Throws for anything but an outcome of this action. It may have been performed all the same. */
+function checked(action: string, result: unknown): Outcome {
+  const { tag = "", val } = (result ?? {}) as { tag?: string; val?: unknown };
+  const allowed = OUTCOMES[action];
+  if (Object.hasOwn(allowed, tag)) {
+    const type = allowed[tag];
+    if (!type || (typeof val === type && val !== null)) return result as Outcome;
+  }
+  throw new TypeError(`${action} must return one of ${Object.keys(allowed).join(", ")}`);
+}
+
+function entries(found: Entry[]): Outcome {
+  if (!found.every(({ key, value }) => typeof key === "string" && typeof value === "string"))
+    throw new TypeError("an entry must have a key and a value that are strings");
+  return { tag: "entries", val: found };
 }
 
 /** Runs an exchange: it performs effects side by side, and keeps a timer while messages wait. */
@@ -169,17 +201,16 @@ export class Driver {
         await this.store.commit(action.val);
         return { tag: "done" };
       case "fetch":
-        return { tag: "entries", val: await this.store.fetch(action.val) };
+        return entries(await this.store.fetch(action.val));
       case "scan":
-        return { tag: "entries", val: await this.store.scan(action.val) };
-      case "look":
-        return this.terminals?.look(action.val) ?? unsupported;
-      case "read":
-        return this.terminals?.read?.(action.val) ?? unsupported;
+        return entries(await this.store.scan(action.val));
       case "extension":
         return unsupported;
-      default:
-        return this.terminals?.[action.tag]?.(action.val) ?? unsupported;
+      default: {
+        const method = this.terminals?.[action.tag];
+        if (!method) return unsupported;
+        return checked(action.tag, await Reflect.apply(method, this.terminals, [action.val]));
+      }
     }
   }
 }

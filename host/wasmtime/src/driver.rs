@@ -2,12 +2,16 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use crate::values::*;
 use crate::{Clock, Error, Peerage, Request, Store};
 
 /// A host's terminals. Report facts and move bytes; the component decides when.
+///
+/// A write that panics, or returns an outcome of another action, may have happened, so it is never
+/// made again.
 pub trait Terminals {
     /// The providers that these terminals belong to.
     fn declarations(&self) -> Vec<Declaration>;
@@ -177,13 +181,24 @@ impl<S: Store, T: Terminals> Driver<S, T> {
                 .extend(step.answers.into_iter().map(|answer| (answer.ticket, answer.reply)));
             effects.extend(step.effects.into_iter().map(|effect| (effect, handed_at)));
             let Some((effect, handed_at)) = effects.pop_front() else { return Ok(()) };
-            let outcome = self.perform(&effect.action, self.clock.now().monotonic_ms - handed_at);
-            step = self.peerage.complete(self.clock.now(), effect.id, &outcome)?;
+            let waited_ms = self.clock.now().monotonic_ms - handed_at;
+            let performed =
+                catch_unwind(AssertUnwindSafe(|| self.perform(&effect.action, waited_ms)));
+            let outcome =
+                performed.unwrap_or_else(|_| Outcome::Uncertain("the host panicked".into()));
+            step = match self.peerage.complete(self.clock.now(), effect.id, &outcome) {
+                Err(Error::Problem(misfit)) => {
+                    let outcome = Outcome::Uncertain(misfit.reason);
+                    self.peerage.complete(self.clock.now(), effect.id, &outcome)?
+                }
+                step => step?,
+            };
         }
     }
 
     fn perform(&mut self, action: &Action, waited_ms: u64) -> Outcome {
-        let stored = |result: Result<Outcome, String>| result.unwrap_or_else(Outcome::Failed);
+        // A store can fail after its commit is durable. The component then looks for itself.
+        let stored = |result: Result<Outcome, String>| result.unwrap_or_else(Outcome::Uncertain);
         match action {
             Action::Commit(changes) => stored(self.store.commit(changes).map(|()| Outcome::Done)),
             Action::Fetch(keys) => stored(self.store.fetch(keys).map(Outcome::Entries)),

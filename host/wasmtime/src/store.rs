@@ -6,7 +6,7 @@ use crate::{Change, Entry, Range};
 
 /// An ordered map from keys to values. An error is its cause, for people.
 pub trait Store {
-    /// Applies all the changes durably or, with an error, none of them.
+    /// Applies all the changes durably, or none. After an error the component checks which it was.
     fn commit(&mut self, changes: &[Change]) -> Result<(), String>;
 
     /// Those of the keys that exist.

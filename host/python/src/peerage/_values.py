@@ -97,7 +97,9 @@ def _variant(kind: wit.ValType, cases: list[tuple[str, wit.ValType | None]]) -> 
     is_tagged = _classes(kind) == {wit.Variant}
 
     def lower(value: str | dict[str, Any]) -> Any:
-        name, payload = (value, None) if isinstance(value, str) else next(iter(value.items()))
+        if not isinstance(value, str | dict):
+            raise TypeError(f"{value!r} is not one of {', '.join(payloads)}")
+        ((name, payload),) = [(value, None)] if isinstance(value, str) else value.items()
         case = payloads[name]
         payload = case.lower(payload) if case else None
         return wit.Variant(name, payload) if is_tagged else payload

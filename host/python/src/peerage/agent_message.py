@@ -5,6 +5,7 @@ no way to name one. `PEERAGE_BIN` says where the command is, if not on the PATH.
 """
 
 import asyncio
+import contextlib
 import json
 import os
 from typing import Any, Literal, TypedDict, cast
@@ -56,7 +57,13 @@ async def _run(*arguments: str, text: str = "") -> dict[str, Any]:
     command = await asyncio.create_subprocess_exec(
         program, "--format", "json", *arguments, stdin=pipe, stdout=pipe, stderr=pipe
     )
-    output, errors = await command.communicate(text.encode(errors="replace"))
+    try:
+        output, errors = await command.communicate(text.encode(errors="replace"))
+    except asyncio.CancelledError:
+        with contextlib.suppress(ProcessLookupError):
+            command.kill()
+        await command.wait()
+        raise
     failure = {
         "ok": False,
         "error_code": "command_failed",

@@ -1,5 +1,6 @@
 """The loop that performs the component's effects, one after another on the caller's thread."""
 
+import inspect
 import secrets
 import time
 from collections import deque
@@ -42,7 +43,10 @@ class Store(Protocol):
 
 
 class Terminals(Protocol):
-    """A host's terminals. They may also have `read` and `submit`."""
+    """A host's terminals. They may also have `read` and `submit`.
+
+    A write that raises or returns no outcome may have happened, so it is never made again.
+    """
 
     @property
     def declarations(self) -> list[Declaration]: ...
@@ -87,6 +91,7 @@ class Driver:
         self._tickets = 0
         self._wake_at_ms: int | None = None
         self._replies: dict[int, Reply] = {}
+        self._effects: deque[tuple[dict[str, Any], float]] = deque()
         offered = [name for name in ("look", "read", *_WRITES) if hasattr(terminals, name)]
         peerage.open(secrets.randbits(64), [*_STORE_ACTIONS, *offered])
         for declaration in terminals.declarations if terminals else []:
@@ -131,7 +136,7 @@ class Driver:
 
     def _event(self, method: str, *arguments: Any) -> None:
         self._peerage.call(f"exchange.{method}", *arguments)
-        effects: deque[tuple[dict[str, Any], float]] = deque()
+        effects = self._effects
         while True:
             step = self._peerage.call("exchange.poll")
             self._wake_at_ms = step["wake_at_ms"]
@@ -142,16 +147,21 @@ class Driver:
             effect, handed_at = effects.popleft()
             ((name, order),) = effect["action"].items()
             is_late = name in _WRITES and time.monotonic() - handed_at > order["within_ms"] / 1000
-            outcome = "stale" if is_late else self._perform(name, order)
-            self._peerage.call("exchange.complete", _now(), effect["id"], outcome)
+            try:
+                self._complete(effect["id"], "stale" if is_late else self._perform(name, order))
+            except BaseException as error:
+                # It raised, or the component took its result for no outcome. Nothing says how far
+                # it got.
+                self._complete(effect["id"], {"uncertain": f"{name}: {error!r}"})
+                if not isinstance(error, Exception):
+                    raise
+
+    def _complete(self, effect: int, outcome: Outcome) -> None:
+        self._peerage.call("exchange.complete", _now(), effect, outcome)
 
     def _perform(self, name: str, order: Any) -> Outcome:
-        try:
-            result = getattr(self._store if name in _STORE_ACTIONS else self._terminals, name)(
-                order
-            )
-        except Exception as error:
-            # Nothing says how far it got.
-            return {"uncertain": str(error)}
+        result = getattr(self._store if name in _STORE_ACTIONS else self._terminals, name)(order)
+        if inspect.isawaitable(result):
+            raise TypeError("the driver does not await; use a plain function")
         outcome: Outcome = {"entries": result} if name in ("fetch", "scan") else result
         return "done" if name == "commit" else outcome
