@@ -43,6 +43,8 @@ pub(super) enum State {
     Popup,
     /// The agent says that it did not take the last Enter.
     Declined,
+    /// A list of the sessions of a shared process, any of which the terminal may show from then on.
+    Shared,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

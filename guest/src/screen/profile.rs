@@ -1,6 +1,7 @@
 //! The profile file: all that is known of one kind of agent.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
@@ -16,6 +17,9 @@ const VERSION: i64 = 1;
 const MAX_BYTES: usize = 64 << 10;
 const MAX_CUES: usize = 64;
 const MAX_GHOSTS: usize = 16;
+/// How much of a command line is searched for the marks of a shared process.
+const MAX_ARGUMENTS: usize = 64;
+const MAX_ARGUMENT_CHARS: usize = 256;
 const MAX_SETTLE_MS: u64 = 5_000;
 const DEFAULT_SETTLE_MS: u64 = 150;
 
@@ -34,6 +38,13 @@ pub struct Profile {
     #[serde(default, rename = "cue")]
     pub(super) cues: Vec<Cue>,
     shared: Option<Shared>,
+    /// How to start the agent and edit its settings, which only a host can do.
+    #[serde(rename = "launch")]
+    _launch: Option<IgnoredAny>,
+    #[serde(rename = "setup")]
+    _setup: Option<IgnoredAny>,
+    #[serde(rename = "integration")]
+    _integration: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -114,14 +125,22 @@ impl Profile {
     }
 
     pub(super) fn names(&self, program: &str) -> bool {
-        std::iter::once(&self.kind)
-            .chain(&self.commands)
-            .any(|name| command::is_named(program, name))
+        let is_named = |program| {
+            std::iter::once(&self.kind)
+                .chain(&self.commands)
+                .any(|name| command::is_named(program, name))
+        };
+        is_named(program) || (!program.contains('/') && is_named(command::titled(program)))
     }
 
     pub(super) fn shared_remedy(&self, command: &[String]) -> Option<&str> {
         let shared = self.shared.as_ref()?;
-        shared.arguments.is_match(&command.join("\n")).then_some(&shared.remedy)
+        // A line of a prompt must not pass for an argument.
+        let line = |word: &String| {
+            word.chars().take(MAX_ARGUMENT_CHARS).collect::<String>().replace('\n', " ")
+        };
+        let lines: Vec<_> = command.iter().take(MAX_ARGUMENTS).map(line).collect();
+        shared.arguments.is_match(&lines.join("\n")).then_some(&shared.remedy)
     }
 }
 

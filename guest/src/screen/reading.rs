@@ -26,6 +26,8 @@ pub struct Reading {
     pub cue: String,
     /// The agent says that it did not take the last Enter.
     pub declined: bool,
+    /// The session has moved to a shared process, so later screens may be another conversation's.
+    pub shared: bool,
     /// Enter would submit the input's text as a prompt.
     takes_prompt: bool,
     /// The rows of the input's text. Ghost text counts as one empty row.
@@ -61,6 +63,7 @@ impl Reading {
         let ends_screen = found.as_ref().is_ok_and(|input| layout.ends_screen(input, grid));
         let (liveness, cue) = (grid.budget.is_spent())
             .then(|| (Liveness::Unknown, TOO_COSTLY.into()))
+            .or_else(|| named(State::Shared, Liveness::Blocked))
             .or_else(|| named(State::Blocked, Liveness::Blocked))
             .or_else(|| named(State::Unknown, Liveness::Unknown))
             .or_else(|| named(State::Working, Liveness::Working))
@@ -72,7 +75,8 @@ impl Reading {
 
         // A dialog may be drawn between the input's own borders, or below a past prompt.
         let is_dialog = |cue: &&Cue| {
-            cue.state == State::Blocked && matches!(cue.region, Region::Input | Region::Screen)
+            let covers_input = matches!(cue.region, Region::Input | Region::Screen);
+            cue.state == State::Shared || (cue.state == State::Blocked && covers_input)
         };
         let input =
             input.filter(|_| liveness != Liveness::Unknown && !matched.iter().any(is_dialog));
@@ -90,6 +94,7 @@ impl Reading {
             draft: input.is_some() && (draft.is_some() || shell.is_some()),
             cue: shell.map_or_else(|| cue.clone(), |shell| format!("{cue}; {}", shell.name)),
             declined: first(State::Declined).is_some(),
+            shared: first(State::Shared).is_some(),
             takes_prompt: matches!(liveness, Liveness::Idle | Liveness::Working)
                 && input.is_some()
                 && shell.is_none()

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod captured;
+mod commands;
 mod cost;
 mod support;
 mod unicode;
