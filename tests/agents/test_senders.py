@@ -46,7 +46,7 @@ def test_two_codexes_side_by_side_are_told_apart(peerage, tmux):
 @pytest.mark.parametrize("kind", KINDS)
 def test_setup_alone_gives_tools_and_hooks(peerage, tmux, kind):
     agent = Agent(peerage, kind, kind, ["--bare"]).set_up()
-    agent.command += ["--no-daemon", "--dangerously-bypass-hook-trust"] * (kind == "codex")
+    agent.command += ["--dangerously-bypass-hook-trust"] * (kind == "codex")
     agent.start(tmux.open()).rests().tell("CALL list_agents {}")
     until(
         lambda: any(
@@ -61,7 +61,7 @@ def test_setup_alone_gives_tools_and_hooks(peerage, tmux, kind):
 
 
 def test_a_codex_on_its_shared_process_gets_a_gap_with_the_remedy(peerage, tmux):
-    agent = Agent(peerage, "shared", "codex", ["--bare"]).set_up()
+    agent = Agent(peerage, "shared", "codex", ["--bare"], shared=True).set_up()
     (agent.home / ".codex/hooks.json").unlink()
     try:
         agent.start(tmux.open()).rests().tell('CALL send {"target": "api", "message": "hello"}')

@@ -28,8 +28,6 @@ def agent(request):
         with contextlib.closing(PLACES[provider](peerage)) as place:
             # In tmux it runs with no hooks and no channel, so that both ways are tried.
             agent = Agent(peerage, "real", kind, ["--bare"] if provider == "tmux" else [])
-            if kind == "codex" and provider == "tmux":
-                agent.command.append("--no-daemon")
             agent.start(place.open()).rests()
             assert peerage.row("real")["presence"]["provider"] == provider
             yield agent

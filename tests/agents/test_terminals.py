@@ -19,7 +19,6 @@ def test_every_state_is_told_from_the_screen_alone(peerage, tmux, kind, terminal
     columns, style, variables = TERMINALS[terminal]
     peerage.limits(rate_refill_ms=0)
     agent = Agent(peerage, "real", kind, ["--bare"])
-    agent.command += ["--no-daemon"] * (kind == "codex")
     # With no colour, Claude Code's suggestions cannot be told from a draft, and hold messages.
     agent.command[:0] = ["env", *variables] * (kind != "claude")
     pane = tmux.open(columns=columns, rows=24)

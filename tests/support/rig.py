@@ -103,8 +103,9 @@ def settings(kind, url, project):
 
 
 class Agent:
-    def __init__(self, peerage, name, kind, flags=(), beside=None):
-        """With `beside`, it shares that agent's home and model."""
+    def __init__(self, peerage, name, kind, flags=(), beside=None, shared=False):
+        """With `beside`, it shares that agent's home and model. With `shared`, nothing keeps a bare
+        agent out of the process that its sessions share."""
         assert [it for _, it in socket.if_nameindex()] == ["lo"], "run this in scripts/offline"
         self.peerage, self.name, self.kind = peerage, name, kind
         self.model = beside.model if beside else Model()
@@ -117,9 +118,13 @@ class Agent:
             (self.home / path).write_text(
                 content if isinstance(content, str) else json.dumps(content)
             )
+        if shared:
+            variables["CLAUDE_CODE_DISABLE_AGENT_VIEW"] = "0"
         self.variables = {"HOME": str(self.home), "DO_NOT_TRACK": "1", **variables}
         self.program = [PROGRAMS / kind, *arguments]
         self.command = self.wrapped(BINARY, "run", name, *flags, "--", *self.program)
+        if kind == "codex" and "--bare" in flags and not shared:
+            self.command.append("--no-daemon")
         peerage("register", name)
 
     def wrapped(self, *command):
@@ -160,6 +165,24 @@ class Agent:
         self.rests()
         (received,) = self.model.received(text)
         return received
+
+    def result_of(self, call):
+        """A person has its model call one of peerage's tools. Returns the tool's result."""
+        count = len(self.model.turns)
+        self.enter(f"CALL {call}")
+        return until(
+            lambda: next(
+                (it["results"] for it in self.model.turns[count:] if it["results"] != "[]"), None
+            ),
+            self.screen,
+        ).replace("\\", "")
+
+    def enter(self, prompt):
+        """A person types a prompt."""
+        self.terminal.press(f"\x1b[200~{prompt}\x1b[201~")
+        self.terminal.shows(prompt)
+        self.terminal.press("\r")
+        until(lambda: self.model.received(prompt), self.screen)
 
     def tell(self, body, *flags):
         """Sends a message, and returns the body that the model received."""

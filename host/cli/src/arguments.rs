@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::ArgValueCandidates;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::agents::Kind;
+use crate::agents::KindParser;
 use crate::commands::{agent_names, goal_names};
 
 /// Lets coding agents in terminals find, read and safely message one another.
@@ -225,8 +225,8 @@ pub enum Command {
         after_help = "Examples:\n  peerage setup codex --dry-run\n  peerage setup codex --remove"
     )]
     Setup {
-        #[arg(value_enum, ignore_case = true)]
-        kind: Kind,
+        #[arg(value_parser = KindParser)]
+        kind: String,
         /// Take them out again
         #[arg(long)]
         remove: bool,

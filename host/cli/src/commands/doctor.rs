@@ -4,13 +4,13 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use clap::ValueEnum;
 use peerage_host::{Page, Problem, Request};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::agents::{self, Kind};
+use crate::agents::{self, AwaitedTools, Definition, Feature};
 use crate::client::Client;
+use crate::home::Home;
 use crate::report::{Exit, Report};
 use crate::show::listing::{Listing, Row};
 use crate::show::{BAD, FAINT, GOOD, WARN, counted, paint, safe};
@@ -76,6 +76,7 @@ pub fn examine(client: &Client) -> Report {
         findings.ok("log", format!("the daemon's log is {}", client.home.log().display()));
     }
     examine_programs(&mut findings);
+    agents::built_in_kinds().for_each(|kind| examine_setup(&mut findings, &client.home, kind));
 
     let mut text = String::new();
     for Finding { check, level, detail, remedy } in &findings.0 {
@@ -144,6 +145,14 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
         let page = Page { cursor: None, size: Some(1000) };
         let listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
         listing.rows.iter().for_each(|row| examine_agent(&goal, row, findings));
+        let running = listing.rows.iter().filter(|row| row.presence.is_some());
+        for name in running.map(|row| format!("{goal}/{}", row.agent_id)) {
+            if AwaitedTools::of(&client.home, &name).is_open() {
+                let detail = format!("{name} has not started peerage's tools");
+                let remedy = "look at its own list of MCP servers, and at its policy or sandbox";
+                findings.add("agents", Level::Note, detail, remedy);
+            }
+        }
     }
     Ok(())
 }
@@ -170,7 +179,9 @@ fn examine_agent(goal: &str, row: &Row, findings: &mut Findings) {
         );
     } else if has("screen_not_recognised") && presence.basis == "screen" {
         let kind = row.kind.as_deref().unwrap_or_default();
-        let version = Kind::named(kind).and_then(|_| version_of(kind, "--version"));
+        let version = agents::built_in_kinds()
+            .find(|it| *it == kind)
+            .and_then(|_| version_of(kind, "--version"));
         let version =
             version.map_or(String::new(), |it| format!("; the {kind} on the PATH is {it}"));
         let detail = format!("the screen of {name} is not recognised as {kind}'s{version}");
@@ -194,25 +205,32 @@ fn examine_programs(findings: &mut Findings) {
             _ => findings.ok("providers", version),
         }
     }
-    for kind in Kind::value_variants() {
-        let (name, setup) = (kind.name(), format!("peerage setup {}", kind.name()));
-        match (agents::is_set_up(*kind), kind) {
-            (Ok(Some(true)), _) => findings.ok("hooks", format!("{name} is set up")),
-            (Ok(Some(false)), _) => {
-                findings.add("hooks", Level::Note, format!("{name}'s set-up is out of date"), setup)
-            }
-            _ if on_path(&name).is_none() => {}
-            (Err(problem), _) => findings.fault("hooks", &problem),
-            (_, Kind::Gemini) => {
-                findings.add("hooks", Level::Note, "gemini has neither tools nor hooks", setup)
-            }
-            (_, Kind::Codex) => findings.add(
-                "hooks",
-                Level::Note,
-                "codex gets tools from `peerage run`, and no hooks",
-                setup,
-            ),
-            _ => findings.ok("hooks", format!("{name} gets tools and hooks from `peerage run`")),
+}
+
+fn examine_setup(findings: &mut Findings, home: &Home, name: &str) {
+    let definition = match Definition::find(home, name) {
+        Ok(definition) => definition.unwrap_or_default(),
+        Err(problem) => return findings.fault("hooks", &problem),
+    };
+    let setup = format!("peerage setup {name}");
+    let lack = match (definition.gives(Feature::Tools), definition.gives(Feature::Hooks)) {
+        (true, true) => None,
+        (true, false) => Some("gets tools from `peerage run`, and no hooks"),
+        (false, true) => Some("gets hooks from `peerage run`, and no tools"),
+        (false, false) => Some("has neither tools nor hooks"),
+    };
+    match (agents::is_set_up(home, &definition), lack) {
+        (Ok(Some(true)), _) => findings.ok("hooks", format!("{name} is set up")),
+        (Ok(Some(false)), _) => {
+            findings.add("hooks", Level::Note, format!("{name}'s set-up is out of date"), setup)
+        }
+        _ if on_path(name).is_none() => {}
+        (Err(problem), _) => findings.fault("hooks", &problem),
+        (Ok(None), Some(lack)) => {
+            findings.add("hooks", Level::Note, format!("{name} {lack}"), setup)
+        }
+        (Ok(None), None) => {
+            findings.ok("hooks", format!("{name} gets tools and hooks from `peerage run`"))
         }
     }
 }

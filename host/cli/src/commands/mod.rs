@@ -8,6 +8,7 @@ mod doctor;
 mod manual;
 pub mod messages;
 pub mod presence;
+mod recognise;
 mod registry;
 mod registry_file;
 mod run;
@@ -60,8 +61,11 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Classify { file, kind, profile } => {
             classify::classify(&client.home, &file, kind, profile.as_deref())
         }
-        Command::Mcp { agents_only } => mcp::serve(client, agents_only),
-        Command::Setup { kind, remove, dry_run } => agents::setup(client, kind, remove, dry_run),
+        Command::Mcp { agents_only } => {
+            agents::AwaitedTools::arrive(&client.home);
+            mcp::serve(client, agents_only)
+        }
+        Command::Setup { kind, remove, dry_run } => agents::setup(client, &kind, remove, dry_run),
         Command::Watch { notify, notices } => watch::watch(client, notify, notices, format),
         Command::Summary => watch::summary(client),
         Command::Daemon(order) => daemon::perform(client, order),

@@ -1,107 +1,167 @@
 //! `run` and `bind`: tying a name to a process.
 
 use std::cell::RefCell;
-use std::thread;
+use std::ffi::OsString;
+use std::process::ExitStatus;
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
-use peerage_host::{Address, Problem, Request};
+use peerage_host::{Address, Binding, Problem, Request};
 use peerage_providers::launch::{self, Launch, LaunchError, Placement};
 use peerage_providers::process::MARKER;
 use serde_json::json;
 
 use super::attend::attend;
+use super::recognise::Profiles;
 use super::registry::{addressed, enrol};
-use crate::agents;
+use crate::agents::{self, AwaitedTools, Recognised};
 use crate::arguments::Run;
-use crate::client::Client;
+use crate::client::{Client, OUTCOME_UNKNOWN};
 use crate::home;
 use crate::report::{self, Report};
 use crate::show::safe;
-use crate::wire::Errand;
 
-/// The program is among the first words of a command, after such as `npx -y`.
-const PROGRAM_WORDS: usize = 8;
+/// How often an agent that started without a daemon tries to be bound.
+const BIND_PAUSE: Duration = Duration::from_secs(2);
+/// An agent that ends well sooner than this had no need of its tools, as with `--version`.
+const SHORTEST_SESSION: Duration = Duration::from_secs(15);
+
+/// The name that an agent is to be bound to.
+#[derive(Clone)]
+struct Claim {
+    client: Client,
+    name: String,
+    register: bool,
+}
+
+impl Claim {
+    fn address(&self) -> Result<Address, Problem> {
+        if self.register {
+            let (client, name) = addressed(&self.client, &self.name);
+            return enrol(&client, name);
+        }
+        address(&self.client, &self.name).map_err(|problem| match problem.code.as_str() {
+            "goal_not_registered" | "agent_not_registered" => {
+                Problem { reason: format!("{} (or add --register)", problem.reason), ..problem }
+            }
+            _ => problem,
+        })
+    }
+
+    fn bind(
+        &self,
+        agent: Address,
+        kind: Option<String>,
+        at: Placement,
+    ) -> Result<Binding, Problem> {
+        let binding = at.binding(agent, kind);
+        self.client.call(Request::Bind { binding: binding.clone() })?;
+        Ok(binding)
+    }
+
+    /// Binds as soon as there is a daemon. A refusal is kept until the terminal is ours again.
+    fn bind_later(mut self, kind: Option<String>, at: Placement, refusals: &Sender<Problem>) {
+        self.client.shows_progress = false;
+        loop {
+            thread::sleep(BIND_PAUSE);
+            match self.address().and_then(|agent| self.bind(agent, kind.clone(), at.clone())) {
+                Ok(binding) => attend(&self.client, &binding),
+                Err(problem) if is_outage(&problem) => {}
+                Err(problem) => return drop(refusals.send(problem)),
+            }
+        }
+    }
+}
 
 fn address(client: &Client, name: &str) -> Result<Address, Problem> {
     Ok(crate::call!(client, Request::Explain { agent: name.to_owned() } => Explanation)?.agent)
 }
 
-fn checked_kind(client: &Client, kind: Option<String>) -> Result<Option<String>, Problem> {
-    let Some(kind) = kind.map(|kind| kind.to_lowercase()) else { return Ok(None) };
-    let kinds = client.standing()?.kinds;
-    if kinds.contains(&kind) {
-        return Ok(Some(kind));
-    }
-    let reason = format!(
-        "no profile has the kind `{kind}`; use one of {}, or leave --kind out for delivery by inbox only",
-        kinds.join(", ")
-    );
-    Err(Problem::new("unknown_kind", reason))
+/// Whether the fault is peerage's own, and no reason to keep a person from their agent. Under an
+/// agent it stays a refusal, as the answer would have been one.
+fn is_outage(problem: &Problem) -> bool {
+    let code = problem.code.as_str();
+    let others = [OUTCOME_UNKNOWN, "file_unwritable", "too_many_connections", "version_mismatch"];
+    let is_ours =
+        ["cache_", "component_", "daemon_", "store_"].iter().any(|it| code.starts_with(it));
+    (is_ours || others.contains(&code)) && env::var_os(MARKER).is_none()
 }
 
-fn guess(client: &Client, commands: Vec<Vec<String>>) -> Result<Vec<Option<String>>, Problem> {
-    client.ask(Errand::GuessKinds(commands))
-}
-
-fn bind_at(
-    client: &Client,
-    agent: Address,
-    kind: Option<String>,
-    at: Placement,
-) -> Result<(), Problem> {
-    client.call(Request::Bind { binding: at.binding(agent, kind) }).map(drop)
+/// The kind to bind, and the agent to equip.
+fn identify(
+    profiles: &mut Profiles,
+    given: Option<String>,
+    command: &[OsString],
+) -> Result<(Option<String>, Option<Recognised>), Problem> {
+    let given = profiles.checked_kind(given)?;
+    let guessed = profiles.recognise(command)?;
+    let kind = given.clone().or_else(|| guessed.as_ref().map(|it| it.kind.clone()));
+    Ok((kind, guessed.or(given.map(|kind| Recognised { kind, word: None }))))
 }
 
 pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
-    let given_kind = checked_kind(client, options.kind)?;
-    let agent = match addressed(client, &options.agent.name) {
-        (client, name) if options.register => enrol(&client, name)?,
-        _ => {
-            address(client, &options.agent.name).map_err(|problem| match problem.code.as_str() {
-                "goal_not_registered" | "agent_not_registered" => {
-                    Problem { reason: format!("{} (or add --register)", problem.reason), ..problem }
-                }
-                _ => problem,
-            })?
-        }
+    let claim =
+        Claim { client: client.clone(), name: options.agent.name, register: options.register };
+    let identify = |mut profiles| identify(&mut profiles, options.kind.clone(), &options.command);
+    let ((kind, recognised), agent) = match identify(Profiles::Daemon(client)) {
+        Ok(identified) => (identified, claim.address()),
+        Err(problem) if is_outage(&problem) => match Profiles::local(&client.home) {
+            Ok(profiles) => (identify(profiles)?, Err(problem)),
+            Err(_) => ((options.kind.clone(), None), Err(problem)),
+        },
+        Err(problem) => return Err(problem),
     };
-    let words: Vec<_> =
-        options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let starts = (1..=words.len().min(PROGRAM_WORDS)).map(|length| words[..length].to_vec());
-    let guesses = guess(client, starts.collect())?;
-    let program = guesses.into_iter().enumerate().find_map(|(at, kind)| Some((at, kind?)));
-    let kind = given_kind.or_else(|| program.clone().map(|(_, kind)| kind));
+    let marker = match &agent {
+        Ok(agent) => format!("{}/{}", agent.goal, agent.agent),
+        Err(problem) if is_outage(problem) => claim.name.clone(),
+        Err(problem) => return Err(problem.clone()),
+    };
 
+    let awaited = AwaitedTools::of(&client.home, &marker);
     let mut launch = Launch {
         command: options.command,
         environment: vec![
-            (MARKER.into(), format!("{}/{}", agent.goal, agent.agent).into()),
+            (MARKER.into(), marker.into()),
             (home::VARIABLE.into(), client.home.path().into()),
         ],
         socket_folder: client.home.sockets(),
     };
-    // Inside a shell's command string there is no place to add an argument.
-    let is_own_word =
-        |at: usize| at == 0 || !words[at - 1].ends_with('c') || !words[at - 1].starts_with('-');
-    if let Some((at, guessed)) = program.filter(|(at, _)| !options.bare && is_own_word(*at)) {
-        agents::equip(&client.home, &guessed, at, &mut launch)?;
-    }
+    let equip = |agent| agents::equip(&client.home, &agent, options.bare, &mut launch);
+    let equipped = recognised.map(equip).unwrap_or_default();
+    equipped.warnings.iter().for_each(|warning| report::warn(warning));
     if kind.is_none() {
         report::warn(
             "no profile describes this program, so its messages wait in `peerage inbox`; see --kind",
         );
     }
 
-    let refusal = RefCell::new(None);
+    let (refusal, (late_refusals, late_refusal)) = (RefCell::new(None), mpsc::channel());
+    let started = Instant::now();
     let ended = launch::run(launch, |placement| {
-        let binding = placement.binding(agent, kind);
-        (client.call(Request::Bind { binding: binding.clone() }))
-            .map_err(|problem| refusal.borrow_mut().insert(problem).reason.clone())?;
-        let client = client.clone();
-        thread::spawn(move || attend(&client, &binding));
+        match agent.and_then(|agent| claim.bind(agent, kind.clone(), placement.clone())) {
+            Ok(binding) => drop(thread::spawn(move || attend(&claim.client, &binding))),
+            Err(problem) if is_outage(&problem) => {
+                let state =
+                    "cannot send or get messages until this is mended, and starts all the same";
+                report::warn(&format!("{} {state}: {}", claim.name, problem.reason));
+                thread::spawn(move || claim.bind_later(kind, placement, &late_refusals));
+            }
+            Err(problem) => return Err(refusal.borrow_mut().insert(problem).reason.clone()),
+        }
+        awaited.begin(equipped.has_tools);
         Ok(())
     });
     match ended {
-        Ok(status) => launch::exit_like(status),
+        Ok(status) => {
+            if let Ok(problem) = late_refusal.try_recv() {
+                report::warn(&format!("it was never bound to its name: {}", problem.reason));
+            }
+            if awaited.end() {
+                explain_missing_tools(status, started.elapsed());
+            }
+            launch::exit_like(status)
+        }
         Err(error) => Err(refusal.take().unwrap_or_else(|| {
             let code = if matches!(error, LaunchError::NotFound(_)) {
                 "command_not_found"
@@ -113,6 +173,17 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
     }
 }
 
+fn explain_missing_tools(status: ExitStatus, lasted: Duration) {
+    if lasted >= SHORTEST_SESSION {
+        report::warn(
+            "the agent never started peerage's tools; look at its own list of MCP servers, \
+             and at any policy, sandbox or wrapper that may keep them from it",
+        );
+    } else if status.code().is_some_and(|code| code != 0) {
+        report::warn("if the agent refused something that peerage added, start it with --bare");
+    }
+}
+
 pub fn bind(
     client: &Client,
     name: &str,
@@ -120,12 +191,14 @@ pub fn bind(
     kind: Option<String>,
 ) -> Result<Report, Problem> {
     let agent = address(client, name)?;
-    let kind_of = |command: &[String]| guess(client, vec![command.to_vec()]).ok()?.pop()?;
+    let kind_of =
+        |command: &[String]| Profiles::Daemon(client).guess(vec![command.to_vec()]).ok()?.pop()?;
     let placement = peerage_providers::locate(location, &|command| kind_of(command).is_some())
         .map_err(|cause| Problem::new("location_not_found", cause))?;
     let pid = placement.process.pid;
-    let kind =
-        checked_kind(client, kind)?.or_else(|| kind_of(&peerage_providers::process::command(pid)));
+    let kind = Profiles::Daemon(client)
+        .checked_kind(kind)?
+        .or_else(|| kind_of(&peerage_providers::process::command(pid)));
     let members = json!({
         "goal_id": agent.goal,
         "agent_id": agent.agent,
@@ -139,6 +212,6 @@ pub fn bind(
         |kind| format!("Its screen is read as {kind}'s."),
     );
     let text = format!("{} is process {pid} in {}. {reading}", agent.agent, placement.session_ref);
-    bind_at(client, agent, kind, placement)?;
+    client.call(Request::Bind { binding: placement.binding(agent, kind) })?;
     Ok(Report::new(members, safe(&text)))
 }

@@ -1,9 +1,12 @@
 //! The binary, with a scratch home. What needs tmux or real agents is in the top folder's tests.
 #![cfg(test)]
 
+mod launch;
+mod layouts;
 mod messages;
 mod registries;
 mod setup;
+mod setup_undone;
 mod surface;
 
 use std::fs;

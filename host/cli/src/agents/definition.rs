@@ -1,0 +1,225 @@
+//! The parts of a profile that say how to start an agent and edit its settings (docs/profiles.md).
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use peerage_host::Problem;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::files;
+use crate::home::Home;
+
+/// The component has the same files, for their screens.
+const BUILT_IN: [(&str, &str); 5] = [
+    ("codex", include_str!("../../profiles/codex.toml")),
+    ("claude", include_str!("../../profiles/claude.toml")),
+    ("gemini", include_str!("../../profiles/gemini.toml")),
+    ("opencode", include_str!("../../profiles/opencode.toml")),
+    ("pi", include_str!("../../profiles/pi.toml")),
+];
+const BUILT_IN_PLUGINS: [(&str, &str); 2] = [
+    ("opencode-plugin.js", include_str!("../../profiles/opencode-plugin.js")),
+    ("pi-extension.js", include_str!("../../profiles/pi-extension.js")),
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Definition {
+    pub kind: String,
+    pub integration: Integration,
+    pub launch: LaunchRules,
+    pub setup: Vec<Step>,
+    /// The text of `integration.plugin`.
+    pub plugin: String,
+}
+
+#[derive(Deserialize)]
+struct File {
+    kind: String,
+    integration: Option<Integration>,
+    launch: Option<LaunchRules>,
+    setup: Option<Vec<Step>>,
+}
+
+/// What `run` and `setup` both hand over.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Integration {
+    /// The agent's folder of settings: the first whose variable is set.
+    pub folder: Vec<String>,
+    /// The MCP server, as the agent's settings describe one.
+    pub server: Value,
+    /// Further members of it, which approve its tools in advance.
+    pub approval: serde_json::Map<String, Value>,
+    /// The agent's name for each event, and ours.
+    pub hooks: serde_json::Map<String, Value>,
+    /// A script beside the profile.
+    pub plugin: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Feature {
+    Tools,
+    /// The tools need no answer to a dialog.
+    Approval,
+    Hooks,
+    /// The session stays out of any process that sessions share.
+    Isolation,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LaunchRules {
+    /// Those that start no session, and are run as they are.
+    pub subcommands: Vec<String>,
+    /// Options whose value is the next word, which is then no subcommand.
+    pub valued: Vec<String>,
+    #[serde(rename = "add")]
+    pub additions: Vec<Addition>,
+    #[serde(rename = "except")]
+    pub exceptions: Vec<Exception>,
+    /// Named lists of files, for exceptions to read.
+    pub sources: BTreeMap<String, Vec<String>>,
+}
+
+/// Something that `run` adds to a launch.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Addition {
+    pub gives: Vec<Feature>,
+    #[serde(default)]
+    pub arguments: Vec<String>,
+    /// Some versions refuse the arguments, so the program is asked first.
+    #[serde(default)]
+    pub probe: bool,
+    /// Files to write under `{launch}`.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    /// Variables to set, unless the user has.
+    #[serde(default)]
+    pub environment: BTreeMap<String, String>,
+    /// Additions to the JSON in a variable.
+    #[serde(default)]
+    pub merge: BTreeMap<String, Content>,
+}
+
+/// A case in which `run` leaves something out. Any one of its conditions is enough.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Exception {
+    pub subcommands: Vec<String>,
+    pub options: Vec<String>,
+    pub variables: Vec<String>,
+    pub setting: Option<Setting>,
+    pub without: Vec<Feature>,
+    /// What the user is told. With none, nothing is lost that needs saying.
+    pub reason: Option<String>,
+}
+
+/// It holds if one of the source's files has the key, with a value that passes each test given.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Setting {
+    #[serde(rename = "in")]
+    pub source: String,
+    /// With none, it is enough that the file exists.
+    pub key: Option<String>,
+    pub is: Option<Value>,
+    pub mentions: Option<String>,
+    pub lacks: Option<String>,
+}
+
+/// Something that `setup` puts in one file.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    /// The first whose variable is set.
+    pub file: Vec<String>,
+    /// Used in its place, if the user keeps such settings there.
+    pub prefer: Option<String>,
+    pub add: Content,
+    /// Said when the file changes.
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+pub enum Content {
+    /// Under this dotted path.
+    Server(String),
+    Hooks(String),
+    Entry {
+        to: String,
+        value: Value,
+    },
+    /// The whole file.
+    Skill,
+    Plugin,
+}
+
+pub fn built_in_kinds() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|(kind, _)| *kind)
+}
+
+impl Definition {
+    /// The user's profile of this kind. A part that it leaves out comes from the built-in one.
+    pub fn find(home: &Home, kind: &str) -> Result<Option<Self>, Problem> {
+        let built_in = BUILT_IN.iter().find(|(name, _)| *name == kind);
+        let built_in = built_in.map(|(_, text)| Self::default().with(text, None)).transpose()?;
+        let own =
+            files::with_extension(&home.profiles(), "toml").into_iter().rev().find_map(|path| {
+                let text = files::read_regular_text(&path).ok()?;
+                let table: toml::Table = text.parse().ok()?;
+                (table.get("kind")?.as_str()? == kind).then_some((path, text))
+            });
+        match own {
+            Some((path, text)) => built_in.unwrap_or_default().with(&text, Some(&path)).map(Some),
+            None => Ok(built_in),
+        }
+    }
+
+    fn with(self, text: &str, path: Option<&Path>) -> Result<Self, Problem> {
+        let invalid = |cause: &str| {
+            let path = path.unwrap_or(Path::new("a built-in profile"));
+            files::located(
+                path,
+                Problem::new("profile_invalid", format!("{cause}; correct it there")),
+            )
+        };
+        let file: File = toml::from_str(text).map_err(|error| {
+            let before = &text[..error.span().map_or(0, |span| span.start)];
+            invalid(&format!("line {}: {}", 1 + before.matches('\n').count(), error.message()))
+        })?;
+        let plugin = match file.integration.as_ref().and_then(|it| it.plugin.as_deref()) {
+            Some(name) => {
+                plugin(name, path)?.ok_or_else(|| invalid(&format!("{name} is not beside it")))?
+            }
+            None => self.plugin,
+        };
+        let launch = file.launch.unwrap_or(self.launch);
+        let mut settings = launch.exceptions.iter().filter_map(|it| it.setting.as_ref());
+        if let Some(setting) = settings.find(|it| !launch.sources.contains_key(&it.source)) {
+            return Err(invalid(&format!("`launch.sources` has no `{}`", setting.source)));
+        }
+        Ok(Self {
+            kind: file.kind,
+            integration: file.integration.unwrap_or(self.integration),
+            launch,
+            setup: file.setup.unwrap_or(self.setup),
+            plugin,
+        })
+    }
+
+    /// Whether `run` has a way to give this.
+    pub fn gives(&self, feature: Feature) -> bool {
+        self.launch.additions.iter().any(|addition| addition.gives.contains(&feature))
+    }
+}
+
+fn plugin(name: &str, profile: Option<&Path>) -> Result<Option<String>, Problem> {
+    match profile.map(|path| path.with_file_name(name)).filter(|path| path.is_file()) {
+        Some(path) => files::read_text(&path).map(Some),
+        None => Ok(BUILT_IN_PLUGINS.iter().find(|it| it.0 == name).map(|it| it.1.to_owned())),
+    }
+}

@@ -1,0 +1,160 @@
+//! Equipping an agent for one launch. Nothing here can fail the launch: what cannot be added is
+//! left out, and a warning says so.
+
+mod awaited;
+mod exception;
+mod invocation;
+mod probe;
+
+use std::collections::BTreeMap;
+
+use peerage_providers::launch::Launch;
+
+pub use self::awaited::AwaitedTools;
+use self::invocation::Invocation;
+use super::context::{Context, Payload};
+use super::definition::{Addition, Content, Definition, Feature};
+use super::document::{Document, Format};
+use super::edit::Undo;
+use super::setup;
+use crate::files;
+use crate::home::Home;
+
+/// The agent that a command starts.
+pub struct Recognised {
+    pub kind: String,
+    /// The word of the command that names it. None if only `--kind` says so.
+    pub word: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Equipped {
+    pub warnings: Vec<String>,
+    /// It should start peerage's MCP server.
+    pub has_tools: bool,
+}
+
+/// What the launch gets so far.
+#[derive(Default)]
+struct Added {
+    arguments: Vec<String>,
+    environment: BTreeMap<String, String>,
+    features: Vec<Feature>,
+}
+
+/// With `bare`, it only sets the variables that keep a session out of a shared process.
+pub fn equip(home: &Home, agent: &Recognised, bare: bool, launch: &mut Launch) -> Equipped {
+    let kind = &agent.kind;
+    let mut equipped = match Definition::find(home, kind) {
+        Ok(Some(definition)) => {
+            let invocation = Invocation::new(&launch.command, agent);
+            let context = Context::new(home, &definition, invocation.assignments());
+            equip_as(&context, &invocation, bare, launch)
+        }
+        Ok(None) => Equipped::default(),
+        Err(problem) => {
+            let warning = format!("it starts without peerage's tools: {}", problem.reason);
+            Equipped { warnings: vec![warning], has_tools: false }
+        }
+    };
+    equipped.warnings.retain(|_| !bare);
+    equipped.warnings.iter_mut().for_each(|warning| *warning = format!("{kind}: {warning}"));
+    equipped
+}
+
+fn equip_as(
+    context: &Context,
+    invocation: &Invocation,
+    bare: bool,
+    launch: &mut Launch,
+) -> Equipped {
+    let definition = context.definition;
+    let rules = &definition.launch;
+    if invocation
+        .subcommand(rules)
+        .is_some_and(|word| rules.subcommands.iter().any(|it| it == word))
+    {
+        return Equipped::default();
+    }
+    let (withheld, mut warnings) = exception::in_force(context, invocation);
+    warnings.extend(invocation.clears_environment().map(|option| {
+        format!("`{option}` keeps `run`'s variables from it, so it may not get peerage's tools")
+    }));
+    let is_explained = !warnings.is_empty() || withheld.contains(&Feature::Tools);
+    let mut additions: Vec<_> = rules.additions.iter().collect();
+    additions.retain(|it| !it.gives.iter().any(|feature| withheld.contains(feature)));
+    additions.retain(|it| !bare || (it.gives == [Feature::Isolation] && it.arguments.is_empty()));
+
+    let mut cause = None;
+    additions.retain(|addition| {
+        let obstacle = invocation.obstacle_to(addition);
+        cause =
+            cause.take().or(obstacle.clone().filter(|_| addition.gives.contains(&Feature::Tools)));
+        obstacle.is_none()
+    });
+    let refused = probe::refused(context, invocation, &additions);
+    let mut added = Added::default();
+    for (addition, is_refused) in additions.into_iter().zip(refused) {
+        if addition.gives == [Feature::Approval] && !added.features.contains(&Feature::Tools) {
+            continue;
+        }
+        let outcome = match addition.arguments.first().filter(|_| is_refused) {
+            Some(option) => Err(format!("this version does not take `{option}`")),
+            None => added.take_in(context, addition),
+        };
+        match outcome {
+            Err(why) if addition.gives.contains(&Feature::Tools) => cause = Some(why),
+            Err(why) if addition.gives.contains(&Feature::Hooks) => {
+                warnings.push(format!("it starts without peerage's hooks: {why}"));
+            }
+            Ok(()) | Err(_) => {}
+        }
+    }
+    invocation.extend(launch, &added.arguments, added.environment);
+
+    let can_have_tools = definition.gives(Feature::Tools) || !definition.setup.is_empty();
+    if bare || is_explained || !can_have_tools {
+        return Equipped { warnings, has_tools: false };
+    }
+    let has_tools = added.features.contains(&Feature::Tools) || setup::has_tools(context);
+    if !has_tools {
+        let cause = cause.unwrap_or("it takes them only from its own settings".into());
+        let remedy = format!("; run `peerage setup {}` once", definition.kind);
+        let remedy = if definition.setup.is_empty() { "" } else { &remedy };
+        warnings.push(format!("it starts without peerage's tools: {cause}{remedy}"));
+    }
+    Equipped { warnings, has_tools }
+}
+
+impl Added {
+    fn take_in(&mut self, context: &Context, addition: &Addition) -> Result<(), String> {
+        for (name, template) in &addition.files {
+            let (path, text) = (context.launch_files.join(name), context.fill(template));
+            files::replace_if_different(&path, text.as_bytes()).map_err(|it| it.reason)?;
+        }
+        for (name, content) in &addition.merge {
+            let merged = self.merged(context, name, content);
+            let merged = merged.map_err(|cause| format!("{name} cannot be added to: {cause}"))?;
+            self.environment.insert(name.clone(), merged);
+        }
+        let unset =
+            addition.environment.iter().filter(|(name, _)| context.variable(name).is_none());
+        self.environment.extend(unset.map(|(name, value)| (name.clone(), context.fill(value))));
+        self.arguments.extend(addition.arguments.iter().map(|word| context.fill(word)));
+        self.features.extend(&addition.gives);
+        Ok(())
+    }
+
+    /// The JSON in a variable, with ours beside the user's own.
+    fn merged(&self, context: &Context, name: &str, content: &Content) -> Result<String, String> {
+        let own = || context.variable(name).unwrap_or_default().to_string_lossy().into_owned();
+        let text = self.environment.get(name).cloned().unwrap_or_else(own);
+        let edit = match context.payload(content) {
+            Payload::Edit(edit) => edit,
+            Payload::File(whole) => return Ok(whole),
+        };
+        let mut document = Document::parse(Format::Json, text)?;
+        edit.apply(&mut document, &mut Undo::default())?;
+        Ok(document.text().to_owned())
+    }
+}
