@@ -11,6 +11,9 @@ const OPERATOR: &str = "operator";
 /// The word after the bracket that opens both the header and the trailer.
 const MARK: &str = "peerage";
 
+/// Counts the changes to the header and the trailer.
+pub const WORDING: u8 = 2;
+
 /// A message, with its sender as the host proved it.
 pub struct Envelope<'a> {
     pub message_id: &'a str,
@@ -25,14 +28,40 @@ pub struct Envelope<'a> {
 
 /// The whole paste, for an agent of this profile.
 pub fn compose(envelope: &Envelope, profile: &Profile) -> String {
+    compose_in(WORDING, envelope, profile)
+}
+
+/// The same in the wording of an earlier release, which may have left its text in an input.
+pub fn compose_in(wording: u8, envelope: &Envelope, profile: &Profile) -> String {
     let id = envelope.message_id;
     let answers = envelope.in_reply_to.map(|id| format!(", in reply to {id}")).unwrap_or_default();
     let header =
         format!("[{MARK} message {id}{answers}, source: agent_message, from {}]", origin(envelope));
-    let trailer = format!("[{MARK} end. To answer: `peerage reply {id} TEXT` or the reply tool]");
+    let command = format!("`peerage reply {id} TEXT`");
+    // The tool comes first: a command stops some agents at a dialog, and fails in a sandbox.
+    let trailer = match wording {
+        1 => format!("[{MARK} end. To answer: {command} or the reply tool]"),
+        _ => format!(
+            "[{MARK} end. To answer {id}: the reply tool, or {command} if you have no reply tool]"
+        ),
+    };
     let body = escape_look_alikes(&show_controls(&envelope.body.replace("\r\n", "\n"), true));
     let (header, trailer) = (show_controls(&header, false), show_controls(&trailer, false));
     escape_sigils(&format!("{header}\n{body}\n{trailer}"), profile)
+}
+
+/// Parts of a message's header and trailer, without blanks, that a mere mention of its id lacks.
+pub fn signatures(id: &str) -> [String; 3] {
+    [format!("[{MARK}message{id}"), format!("[{MARK}end.Toanswer{id}"), format!("reply{id}TEXT")]
+}
+
+/// The ids in a prompt's trailers. No body holds a trailer: its look-alike lines are escaped.
+pub fn ids_in_trailers(prompt: &str) -> impl Iterator<Item = &str> {
+    prompt.lines().filter_map(|line| {
+        let rest =
+            line.trim_start().strip_prefix('[')?.strip_prefix(MARK)?.strip_prefix(" end.")?;
+        rest.split([' ', ':']).find(|word| word.starts_with("msg_"))
+    })
 }
 
 fn origin(envelope: &Envelope) -> String {

@@ -92,6 +92,10 @@ impl screens::GuestProfiles for SharedProfiles {
         self.borrow_mut().add(&profile)
     }
 
+    fn clear(&self) {
+        self.borrow_mut().clear();
+    }
+
     fn kinds(&self) -> Vec<String> {
         self.borrow().kinds()
     }
@@ -212,5 +216,21 @@ impl delivery::GuestExchange for RefCell<Exchange> {
 
     fn clear(&self, call: Call, agent: String) -> Taken {
         self.borrow_mut().call(call, Request::Clear(agent))
+    }
+
+    fn offer_inbox(&self, call: Call, max_bytes: u64, split: bool) -> Taken {
+        self.borrow_mut().call(call, Request::OfferInbox { max_bytes, split })
+    }
+
+    fn confirm_read(&self, call: Call, tokens: Vec<String>) -> Taken {
+        self.borrow_mut().call(call, Request::ConfirmRead(tokens))
+    }
+
+    fn overview(&self, call: Call) -> Taken {
+        self.borrow_mut().call(call, Request::Overview)
+    }
+
+    fn verify(&self, call: Call, cursor: Option<String>) -> Taken {
+        self.borrow_mut().call(call, Request::Verify(cursor))
     }
 }

@@ -3,10 +3,19 @@
 //! It does no I/O and has no clock. Hosts do not link this crate: they load `peerage.wasm`, whose
 //! interface is in `wit/`. Start with [`registry::Registry`] and [`exchange::Exchange`].
 
+mod admission;
 mod calendar;
+mod calls;
+mod context;
+mod delivery;
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only the component exports"))]
 mod exports;
+mod housekeeping;
+mod limits;
+mod presence;
 mod problem;
+mod runtime;
+mod store;
 
 pub mod directory;
 pub mod envelope;

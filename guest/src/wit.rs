@@ -42,3 +42,9 @@ impl std::hash::Hash for Address {
         (&self.goal, &self.agent).hash(state);
     }
 }
+
+impl std::hash::Hash for Process {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.pid, self.started).hash(state);
+    }
+}

@@ -54,6 +54,11 @@ impl Profiles {
         Ok(kind)
     }
 
+    /// Removes every profile that was added.
+    pub fn clear(&mut self) {
+        self.added.clear();
+    }
+
     /// The kinds that have a profile, sorted.
     pub fn kinds(&self) -> Vec<String> {
         let built_in = BUILT_IN.iter().map(|(kind, _)| (*kind).to_owned());

@@ -1,9 +1,11 @@
 //! A seeded simulation of delivery: random senders, agents, people, clocks, faults and crashes.
 //!
-//! `PEERAGE_SCHEDULES` sets how many schedules run, and `PEERAGE_FIRST_SEED` where they start.
+//! `PEERAGE_SCHEDULES` sets how many schedules run, and `PEERAGE_FIRST_SEED` where they start. With
+//! `PEERAGE_SURVEY` set, a run goes on past a broken invariant, and counts the schedules that break each.
 #![cfg(test)]
 
 mod audit;
+mod calm;
 mod pane;
 mod schedule;
 mod world;
@@ -40,7 +42,8 @@ fn no_schedule_breaks_an_invariant() {
         }
     });
     println!("{count} schedules: {total:?}");
-    let states = ["Active", "Stalled", "InDoubt", "Read", "Expired", "Cleared", "crashes"];
+    assert!(!total.keys().any(|what| what.starts_with("broken")), "invariants are broken");
+    let states = ["active", "stalled", "in_doubt", "read", "expired", "cleared", "crashes"];
     let unreached: Vec<_> = states.iter().filter(|state| !total.contains_key(**state)).collect();
     assert!(count < 1_000 || unreached.is_empty(), "no schedule reached {unreached:?}");
 }
@@ -53,5 +56,5 @@ fn a_crash_at_any_one_step_breaks_no_invariant() {
             Schedule::new(seed, Some(step)).run(&mut tally);
         }
     }
-    assert!(tally.contains_key("InDoubt"), "no crash fell inside a write: {tally:?}");
+    assert!(tally.contains_key("in_doubt"), "no crash fell inside a write: {tally:?}");
 }

@@ -1,5 +1,8 @@
 //! A terminal with a careless agent in it. It knows the truth that the guest can only look at.
 
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use peerage_guest::wit::{Cursor, Process, Screen, View};
 
 pub const PROFILE: &str = r#"
@@ -33,87 +36,167 @@ pub enum Shows {
     Strange,
 }
 
+/// A part of what the input holds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Typed,
-    Pasted { id: String, chars: usize },
+    Pasted(Rc<str>),
+    /// A person has called it back from the history.
+    Recalled(Rc<str>),
+}
+
+/// What reaches the terminal, and waits there until the agent reads it.
+#[derive(Clone, Debug)]
+pub enum Input {
+    Paste(Rc<str>),
+    Enter { by_person: bool },
+    Letter,
+    Erase,
+    Recall,
+}
+
+/// What the agent did with its input.
+pub enum Deed {
+    /// It took a prompt, with these messages in it.
+    Took(Vec<Rc<str>>),
+    /// This message left the input, or never got there, and was not taken.
+    Lost(Rc<str>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Pane {
     pub process: Process,
+    pub alive: bool,
     pub shows: Shows,
     pub input: Vec<Piece>,
+    pub unread: VecDeque<Input>,
     pub copy_mode: bool,
-    pub last_key_at: Option<u64>,
+    /// It reads and draws nothing.
+    pub hung: bool,
+    /// It ignores our Enter.
+    pub deaf: bool,
     /// It takes a prompt and shows nothing of it.
     pub silent: bool,
+    pub has_hooks: bool,
     pub channel_open: bool,
-    pub last_prompt: String,
+    /// Its provider sees neither keys nor unread input.
+    pub blind: bool,
+    pub last_key_at: Option<u64>,
+    transcript: String,
+    history: Option<Rc<str>>,
+    dialogs: u32,
+}
+
+pub fn id_in(text: &str) -> &str {
+    &text[text.find("msg_").unwrap()..][..16]
 }
 
 impl Pane {
     pub fn new(pid: u32) -> Self {
         Self {
             process: Process { pid, started: 1 },
+            alive: true,
             shows: Shows::Idle,
             input: Vec::new(),
+            unread: VecDeque::new(),
             copy_mode: false,
-            last_key_at: None,
+            hung: false,
+            deaf: false,
             silent: false,
+            has_hooks: false,
             channel_open: false,
-            last_prompt: String::new(),
+            blind: false,
+            last_key_at: None,
+            transcript: String::new(),
+            history: None,
+            dialogs: 0,
         }
     }
 
-    /// Submits the input, or approves the question.
-    pub fn enter(&mut self) {
-        if self.shows == Shows::Gate {
-            self.shows = Shows::Working;
-            return;
+    pub fn show(&mut self, shows: Shows) {
+        if !self.hung {
+            self.dialogs += u32::from(shows == Shows::Gate);
+            self.shows = shows;
         }
-        let ids = self.input.drain(..).filter_map(|piece| match piece {
-            Piece::Pasted { id, .. } => Some(id),
-            Piece::Typed => None,
-        });
-        let ids: Vec<_> = ids.collect();
-        self.take(&ids);
     }
 
-    pub fn take(&mut self, ids: &[String]) {
+    /// Acts on all that waits in the terminal, unless it hangs.
+    pub fn read(&mut self) -> Vec<Deed> {
+        let mut deeds = Vec::new();
+        while let Some(input) = self.unread.pop_front_if(|_| !self.hung) {
+            match input {
+                Input::Enter { .. } if self.shows == Shows::Gate => self.shows = Shows::Working,
+                Input::Paste(text) if self.shows == Shows::Gate => deeds.push(Deed::Lost(text)),
+                Input::Paste(text) => self.input.push(Piece::Pasted(text)),
+                Input::Enter { by_person } if self.input.is_empty() || self.deaf && !by_person => {}
+                Input::Enter { by_person } => {
+                    let texts = self.empty_input();
+                    self.history = texts.first().cloned().filter(|_| !by_person);
+                    deeds.push(self.take(texts));
+                }
+                Input::Letter if self.input.len() < 4 => self.input.push(Piece::Typed),
+                Input::Letter => {}
+                Input::Erase => deeds.extend(self.empty_input().into_iter().map(Deed::Lost)),
+                Input::Recall => self.input.extend(self.history.take().map(Piece::Recalled)),
+            }
+        }
+        deeds
+    }
+
+    fn empty_input(&mut self) -> Vec<Rc<str>> {
+        let pasted = |piece| match piece {
+            Piece::Pasted(text) => Some(text),
+            Piece::Typed | Piece::Recalled(_) => None,
+        };
+        self.input.drain(..).filter_map(pasted).collect()
+    }
+
+    /// The transcript shows the start of each header, and any id that the body quotes.
+    pub fn take(&mut self, texts: Vec<Rc<str>>) -> Deed {
         if !self.silent {
-            (self.shows, self.last_prompt) = (Shows::Working, ids.join(" "));
+            let shown = |text: &Rc<str>| {
+                let quoted = text.split_once(" about ").map_or("", |(_, rest)| id_in(rest));
+                format!("[peerage message {} {quoted}", id_in(text))
+            };
+            (self.shows, self.transcript) = (Shows::Working, texts.iter().map(shown).collect());
         }
+        Deed::Took(texts)
     }
 
-    pub fn view(&self, now: u64, stamp: usize) -> View {
+    pub fn screen(&self) -> String {
         let shown = |piece: &Piece| match piece {
             Piece::Typed => "t".to_owned(),
-            Piece::Pasted { chars, .. } => format!("[{chars}]"),
+            Piece::Pasted(text) | Piece::Recalled(text) => format!("[{}]", text.chars().count()),
         };
         let (input, rule) = (self.input.iter().map(shown).collect::<String>(), "─".repeat(16));
-        let ansi = match self.shows {
+        match self.shows {
             Shows::Gate => "Allow?".to_owned(),
             Shows::Strange => "$".to_owned(),
             shows => {
                 let footer = if shows == Shows::Working { "busy" } else { "" };
-                format!("{}\n{rule}\n>{input}\n{rule}\n{footer}", self.last_prompt)
+                format!("{} {}\n{rule}\n>{input}\n{rule}\n{footer}", self.dialogs, self.transcript)
             }
-        };
-        let cursor = Some(Cursor { column: 1, row: 2, visible: true });
+        }
+    }
+
+    pub fn view(&self, now: u64, stamp: usize) -> View {
+        let obstacles = [
+            (self.copy_mode, "copy_mode"),
+            (!self.blind && !self.unread.is_empty(), "not_reading"),
+        ];
         View {
             screen: Screen {
-                columns: 80,
+                columns: 250,
                 rows: 5,
-                ansi,
-                cursor,
+                ansi: self.screen(),
+                cursor: Some(Cursor { column: 1, row: 2, visible: true }),
                 title: String::new(),
                 alternate: None,
             },
             process: self.process,
-            obstacles: Vec::from_iter(self.copy_mode.then(|| "copy_mode".to_owned())),
+            obstacles: obstacles.iter().filter(|it| it.0).map(|it| it.1.to_owned()).collect(),
             provider_state: None,
-            last_key_ms_ago: self.last_key_at.map(|at| now - at),
+            last_key_ms_ago: self.last_key_at.filter(|_| !self.blind).map(|at| now - at),
             channel_open: self.channel_open,
             stamp: stamp.to_string(),
             details: Vec::new(),

@@ -1,16 +1,17 @@
-//! One schedule: a storm of random events, then calm until every message has come to rest.
+//! One schedule: a storm of random events, and then [`calm`](crate::calm).
 
 use fastrand::Rng;
 use peerage_guest::exchange::Request;
-use peerage_guest::wit::{Address, Identity, Letter, LogQuery, Mode, Receipt, Reply};
+use peerage_guest::wit::{Identity, Letter, Mode, Receipt};
 
-use crate::audit::Tally;
-use crate::pane::{Pane, Piece, Shows};
-use crate::world::{AGENTS, Fate, World, caller};
+use crate::audit::{Tally, invariant};
+use crate::calm;
+use crate::pane::{Input, Pane, Shows};
+use crate::world::{AGENTS, Fate, World, as_agent, caller};
 
 pub const STEPS: usize = 300;
-/// Less than a message's life, so that one that is stuck cannot pass by expiring.
-const CALM_MS: u64 = 35_000;
+/// Most of what happens, happens to one agent, so that events meet.
+const FAVOURED: [(&str, &str); 5] = [AGENTS[0], AGENTS[0], AGENTS[0], AGENTS[1], AGENTS[2]];
 
 pub struct Schedule {
     random: Rng,
@@ -33,91 +34,142 @@ impl Schedule {
     pub fn run(mut self, tally: &mut Tally) {
         let snapshot = self.world.snapshot();
         AGENTS.into_iter().for_each(|agent| self.replace(agent, true));
-        self.drain();
+        self.world.drain();
         for step in 0..STEPS {
             if self.random.u32(..3_000) < self.faults || self.crash_at == Some(step) {
-                self.world.crash();
+                let (down_ms, clock) = (self.pick(&[0, 100, 3_000]), self.pick(&[0, 7, 1 << 33]));
+                self.world.crash(down_ms, clock);
                 *tally.entry("crashes".into()).or_default() += 1;
             }
             match self.random.u32(..100) {
-                0..4 => self.send(),
-                4 => self.operate(),
-                5..8 => self.pass_time(),
-                roll if roll < 8 + self.unrest => self.disturb(),
+                0..3 => self.send(),
+                3 => self.reply(),
+                4 | 5 => self.operate(),
+                6..9 => self.pass_time(),
+                9..15 if !self.world.follow_ups.is_empty() => self.follow_up(),
+                roll if (15..15 + self.unrest).contains(&roll) => self.disturb(),
                 _ if self.world.flights.is_empty() => self.pass_time(),
                 _ => self.progress(),
             }
         }
-        self.calm();
-        let log = self.log();
-        self.world.audit.conclude(&log, tally);
-        assert!(self.world.calls.is_empty(), "invariant broken: every call is answered");
-        assert!(self.world.snapshot() == snapshot, "invariant broken: the snapshot never changes");
+        calm::settle(&mut self.world);
+        let (world, audit) = (&self.world, &self.world.audit);
+        invariant!(audit, "the snapshot never changes", world.snapshot() == snapshot);
+        audit.count_into(tally);
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.random.usize(..choices.len())]
     }
 
-    fn replace(&mut self, agent: (&str, &str), bind: bool) {
+    fn one_in(&mut self, count: u32) -> bool {
+        self.random.u32(..count) == 0
+    }
+
+    /// One of the last few messages that were acknowledged.
+    fn recent_message(&mut self) -> Option<Receipt> {
+        self.random.choice(self.world.audit.accepted.iter().rev().take(4)).cloned()
+    }
+
+    fn replace(&mut self, agent: (&str, &'static str), bind: bool) {
         self.pids += 1;
-        let pane = Pane {
-            silent: self.random.u32(..8) == 0,
-            channel_open: self.random.u32(..8) == 0,
-            ..Pane::new(self.pids)
-        };
-        self.world.panes.insert(agent.1.to_owned(), pane);
+        let mut pane = Pane::new(self.pids);
+        (pane.silent, pane.channel_open, pane.deaf) =
+            (self.one_in(8), self.one_in(8), self.one_in(8));
+        (pane.has_hooks, pane.blind) = (self.one_in(3), self.one_in(3));
+        self.world.panes.insert(agent.1, pane);
+        self.end_process(agent.1);
         if bind {
             self.world.bind(agent);
         }
     }
 
+    fn end_process(&mut self, agent: &str) {
+        self.world.follow_ups.retain(|(caller, _)| *caller != as_agent(agent));
+        self.world.audit.note_for(agent, |truth| (truth.doubtful, truth.disturbed) = (true, true));
+    }
+
     fn send(&mut self) {
         let ((goal, agent), target) =
             (self.pick(&AGENTS), self.pick(&["one/a", "one/a", "one/a", "one/b", "two/c"]));
-        let identity = match self.random.u32(..8) {
-            0 => Identity::Unproven(String::new()),
-            1..5 => Identity::Operator,
-            _ => Identity::Agent(Address { goal: goal.into(), agent: agent.into() }),
+        let sender = match self.random.u32(..8) {
+            0 => caller(Identity::Unproven(String::new()), goal),
+            1..5 => caller(Identity::Operator, goal),
+            _ => as_agent(agent),
         };
         // One in four repeats the body before it.
-        self.bodies += u32::from(self.random.u32(..4) > 0);
-        let body = format!("\x1b[201~\r{}", "x".repeat(self.bodies as usize + 1));
+        self.bodies += u32::from(!self.one_in(4));
+        let mut body = format!("\x1b[201~\r{}", "x".repeat(self.bodies as usize * 20 + 1));
+        if let Some(quoted) = self.recent_message().filter(|_| self.one_in(6)) {
+            body += &format!(" about {}", quoted.message_id);
+        }
         let key = self.random.bool().then(|| format!("key {}", self.bodies));
         let mode = self.pick(&[Mode::Auto, Mode::Auto, Mode::FollowUp, Mode::Steer]);
-        let letter = Letter { body, key, again: self.random.u32(..8) == 0 };
-        self.world
-            .call(caller(identity, goal), Request::Send { target: target.into(), letter, mode });
+        let letter = Letter { body, key, again: self.one_in(8) };
+        self.world.call(sender, Request::Send { target: target.into(), letter, mode });
+    }
+
+    /// Every message gets the same answer, whether or not its target has seen more than its id.
+    fn reply(&mut self) {
+        let Some(Receipt { message_id, target, .. }) = self.recent_message() else { return };
+        let sender = match &*target.agent {
+            "operator" => caller(Identity::Operator, &target.goal),
+            agent => as_agent(agent),
+        };
+        let letter = Letter { body: "done".into(), key: None, again: false };
+        self.world.call(sender, Request::ReplyTo { message_id, letter });
     }
 
     fn operate(&mut self) {
-        let (goal, agent) = self.pick(&AGENTS);
-        let (own, operator) = (
-            Identity::Agent(Address { goal: goal.into(), agent: agent.into() }),
-            Identity::Operator,
-        );
-        let event = self.pick(&["turn_started", "turn_ended", "gate_closed"]).into();
-        let (identity, request) = match self.random.u32(..7) {
+        let (goal, agent) = self.pick(&FAVOURED);
+        let (own, operator) = (as_agent(agent), caller(Identity::Operator, goal));
+        let (caller, request) = match self.random.u32(..16) {
             0 => (operator, Request::Clear(agent.into())),
             1 => (operator, Request::SetPaused(true)),
-            2 | 3 => (operator, Request::SetPaused(false)),
-            4 => (own, Request::Inbox { agent: None, mark_read: true }),
-            5 => (own, Request::Signal { event, prompt: None }),
-            _ => (
-                operator,
-                Request::Wait { agent: agent.into(), until: Vec::new(), timeout_ms: 500 },
-            ),
+            2..5 => (operator, Request::SetPaused(false)),
+            5 => (own, Request::Inbox { agent: None, mark_read: true }),
+            6..9 => {
+                let max_bytes = self.pick(&[0, 4_000]);
+                (own, Request::OfferInbox { max_bytes, split: self.random.bool() })
+            }
+            9 => {
+                let event = self.pick(&["turn_started", "turn_ended", "gate_closed"]).into();
+                (own, Request::Signal { event, prompt: None })
+            }
+            10 | 11 => {
+                let timeout_ms = self.pick(&[500, 5_000]);
+                (operator, Request::Wait { agent: agent.into(), until: Vec::new(), timeout_ms })
+            }
+            12 => {
+                let Some(Receipt { message_id, .. }) = self.recent_message() else { return };
+                (operator, Request::Settle { message_id, timeout_ms: 3_000 })
+            }
+            13 | 14 => {
+                let ticket = self.random.choice(self.world.calls.keys()).copied();
+                return ticket.into_iter().for_each(|ticket| self.world.cancel(ticket));
+            }
+            _ => return self.world.register_b(self.random.bool()),
         };
-        self.world.call(caller(identity, goal), request);
+        self.world.call(caller, request);
+    }
+
+    /// Hooks and confirmations come late, out of order, or never.
+    fn follow_up(&mut self) {
+        let place = self.random.usize(..self.world.follow_ups.len());
+        let (caller, request) = self.world.follow_ups.remove(place);
+        if !self.one_in(6) {
+            self.world.call(caller, request);
+        }
     }
 
     fn pass_time(&mut self) {
         let due_in =
             self.world.wake_at_ms.map_or(0, |at| at.saturating_sub(self.world.now.monotonic_ms));
-        let ms = match self.random.u32(..60) {
-            0 => self.pick(&[1_100, 1_100, 12_000, 45_000]),
-            1 => {
+        let ms = match self.random.u32(..120) {
+            0..3 => self.pick(&[1_100, 1_100, 1_100, 12_000, 12_000, 65_000]),
+            3 => {
                 self.world.now.wall_ms += self.pick(&[-100_000_000, 100_000_000]);
+                self.world.audit.wall_jumped = true;
                 0
             }
             _ => due_in.min(300),
@@ -126,87 +178,42 @@ impl Schedule {
     }
 
     fn disturb(&mut self) {
-        let agent = self.pick(&[AGENTS[0], AGENTS[0], AGENTS[0], AGENTS[1], AGENTS[2]]);
-        let (roll, now) = (self.random.u32(..20), self.world.now.monotonic_ms);
-        // Not every provider sees keys.
-        let key_at = self.random.bool().then_some(now);
+        let (agent, roll) = (self.pick(&FAVOURED), self.random.u32(..30));
         let pane = self.world.panes.get_mut(agent.1).unwrap();
         match roll {
+            _ if !pane.alive => self.replace(agent, true),
             0 | 1 => self.replace(agent, roll == 0),
-            2 => self.world.bind(agent),
-            3 | 4 => pane.shows = Shows::Gate,
-            5 => pane.shows = Shows::Strange,
-            6 => pane.shows = Shows::Working,
-            7 => pane.copy_mode = true,
-            8 if pane.input.len() < 4 => pane.input.push(Piece::Typed),
-            9 => pane.last_key_at = key_at.or(pane.last_key_at),
-            10 => pane.input.clear(),
-            11 => pane.enter(),
-            _ => (pane.shows, pane.copy_mode) = (Shows::Idle, false),
+            2 => {
+                pane.alive = false;
+                self.end_process(agent.1);
+            }
+            3 | 4 => self.world.bind(agent),
+            5 | 6 => pane.show(Shows::Gate),
+            7 => pane.show(Shows::Strange),
+            8..11 => pane.show(Shows::Working),
+            11 => pane.copy_mode = true,
+            12 | 13 => pane.hung = true,
+            14 => pane.deaf = true,
+            15 | 16 => self.world.press(agent.1, Input::Letter),
+            17 | 18 => self.world.press(agent.1, Input::Erase),
+            19 => self.world.press(agent.1, Input::Enter { by_person: true }),
+            20 => self.world.press(agent.1, Input::Recall),
+            21 | 22 => {
+                (pane.hung, pane.deaf) = (false, false);
+                self.world.feed(agent.1, None);
+            }
+            _ => {
+                pane.show(Shows::Idle);
+                pane.copy_mode = false;
+            }
         }
     }
 
     fn progress(&mut self) {
         let fate = match self.random.u32(..100) < self.faults {
-            true => self.pick(&[Fate::Fails, Fate::LostAfter, Fate::LostBefore]),
+            true => self.pick(&[Fate::Fails, Fate::Stale, Fate::LostAfter, Fate::LostBefore]),
             false => Fate::Works,
         };
         self.world.progress(self.random.usize(..self.world.flights.len()), fate);
-    }
-
-    fn drain(&mut self) {
-        while !self.world.flights.is_empty() {
-            self.world.progress(0, Fate::Works);
-        }
-    }
-
-    /// Nothing fails, agents finish their turns, and people clear what is left in an input.
-    fn calm(&mut self) {
-        // A bind that is still under way could displace the last ones.
-        for _ in 0..20 {
-            self.drain();
-            if self.world.calls.values().any(|(_, call)| matches!(call, Request::Bind(_))) {
-                self.world.pass(1_000);
-            }
-        }
-        AGENTS.into_iter().for_each(|agent| self.world.bind(agent));
-        self.drain();
-        self.world.call(caller(Identity::Operator, "one"), Request::SetPaused(false));
-        let end = self.world.now.monotonic_ms + CALM_MS;
-        for round in 0.. {
-            self.drain();
-            for pane in self.world.panes.values_mut() {
-                (pane.shows, pane.copy_mode, pane.silent) = (Shows::Idle, false, false);
-                if round % 8 == 7 {
-                    pane.input.clear();
-                }
-            }
-            if self.world.now.monotonic_ms >= end
-                || (self.world.calls.is_empty() && self.is_at_rest())
-            {
-                break;
-            }
-            self.world.pass(400);
-        }
-    }
-
-    fn is_at_rest(&mut self) -> bool {
-        use peerage_guest::wit::State::{NotSubmitted, Queued, Submitted};
-        self.world.call(caller(Identity::Operator, "one"), Request::Status);
-        matches!(&self.world.last_reply, Some(Reply::Status(status)) if status.pending.is_empty())
-            && !self.log().iter().any(|it| matches!(it.state, Queued | NotSubmitted | Submitted))
-    }
-
-    fn log(&mut self) -> Vec<Receipt> {
-        let of_goal = |goal| {
-            let query = LogQuery { agent: None, before: None, limit: Some(1000) };
-            self.world.call(caller(Identity::Operator, goal), Request::Log(query));
-            self.drain();
-            match self.world.last_reply.take() {
-                Some(Reply::Receipts(log)) => log.receipts,
-                other => panic!("invariant broken: the log can be read: {other:?}"),
-            }
-        };
-        ["one", "two"].map(of_goal).concat()
     }
 }

@@ -10,20 +10,26 @@ use peerage_guest::registry::Registry;
 use peerage_guest::screen::Profiles;
 use peerage_guest::wit::*;
 
-use crate::audit::{Audit, Stroke, id_in};
-use crate::pane::{PROFILE, Pane, Piece, Shows};
+use crate::audit::{Audit, Stroke, invariant};
+use crate::pane::{Deed, Input, PROFILE, Pane};
 
 pub const AGENTS: [(&str, &str); 3] = [("one", "a"), ("one", "b"), ("two", "c")];
-const REGISTRIES: [&str; 2] = [
-    r#"{"version":1,"goal":"one","agents":["a","b"],"work":[{"id":"w","claimed_by":"a","lease":"held"}]}"#,
-    r#"{"version":1,"goal":"two","agents":["c"]}"#,
-];
+pub const EXPIRY_MS: u64 = 60_000;
+/// After this long the guest gives up on a write.
+const WRITE_PATIENCE_MS: u64 = 10_000;
+/// And after this long on an agent that hangs, if its provider cannot tell.
+const HANG_PATIENCE_MS: u64 = 12_000;
+const ONE: &str = r#"{"version":1,"goal":"one","agents":["a","b"],"work":[{"id":"w","claimed_by":"a","lease":"held"}]}"#;
+const ONE_WITHOUT_B: &str = r#"{"version":1,"goal":"one","agents":["a"]}"#;
+const TWO: &str = r#"{"version":1,"goal":"two","agents":["c"]}"#;
 
 /// How an effect goes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     Works,
     Fails,
+    /// A write finds that the screen has changed.
+    Stale,
     /// The reply is lost, after it was done or before.
     LostAfter,
     LostBefore,
@@ -36,17 +42,31 @@ pub struct Flight {
     outcome: Option<Outcome>,
 }
 
+/// A call that has not been answered.
+pub struct OpenCall {
+    pub caller: Caller,
+    pub request: Request,
+    /// For a wait: the process that was bound when it began.
+    pinned: Option<Process>,
+}
+
 pub struct World {
+    /// The true time, which no crash sets back.
+    pub time: u64,
     pub now: Instant,
-    pub panes: BTreeMap<String, Pane>,
+    pub panes: BTreeMap<&'static str, Pane>,
     pub flights: Vec<Flight>,
     pub wake_at_ms: Option<u64>,
     pub audit: Audit,
-    pub calls: BTreeMap<u64, (Caller, Request)>,
+    pub calls: BTreeMap<u64, OpenCall>,
+    /// Calls that agents are about to make: hooks, and word that they have read their inbox.
+    pub follow_ups: Vec<(Caller, Request)>,
     pub last_reply: Option<Reply>,
     exchange: Exchange,
     registry: Rc<RefCell<Registry>>,
     store: BTreeMap<String, String>,
+    /// The process of each agent's last bind, unless another bind has been asked for since.
+    bound: BTreeMap<String, Process>,
     tickets: u64,
 }
 
@@ -82,29 +102,40 @@ fn open(registry: &Rc<RefCell<Registry>>, seed: u64) -> Exchange {
         details: Vec::new(),
     };
     exchange.declare(provider).unwrap();
-    let limits =
-        [("expiry_seconds", 40), ("activity_window_seconds", 2), ("max_pending_per_target", 6)];
+    let limits = [
+        ("expiry_seconds", EXPIRY_MS / 1000),
+        ("activity_window_seconds", 2),
+        ("max_pending_per_target", 6),
+    ];
     exchange.set_limits(&limits.map(|(name, value)| Limit { name: name.into(), value })).unwrap();
     exchange
+}
+
+pub fn as_agent(name: &str) -> Caller {
+    let (goal, agent) = AGENTS.into_iter().find(|(_, agent)| *agent == name).unwrap();
+    caller(Identity::Agent(Address { goal: goal.into(), agent: agent.into() }), goal)
 }
 
 impl World {
     pub fn new(seed: u64) -> Self {
         let registry = Rc::<RefCell<Registry>>::default();
-        for snapshot in REGISTRIES {
-            registry.borrow_mut().load(snapshot, snapshot.as_bytes(), None, 0).unwrap();
+        for (source, snapshot) in [("one", ONE), ("two", TWO)] {
+            registry.borrow_mut().load(source, snapshot.as_bytes(), None, 0).unwrap();
         }
         Self {
+            time: 0,
             now: Instant { monotonic_ms: 0, wall_ms: 1 << 40 },
             panes: BTreeMap::new(),
             flights: Vec::new(),
             wake_at_ms: None,
             audit: Audit::new(seed),
             calls: BTreeMap::new(),
+            follow_ups: Vec::new(),
             last_reply: None,
             exchange: open(&registry, seed),
             registry,
             store: BTreeMap::new(),
+            bound: BTreeMap::new(),
             tickets: 0,
         }
     }
@@ -123,23 +154,39 @@ impl World {
         ["one", "two"].map(|goal| packet(goal).json)
     }
 
-    /// Everything in memory is lost. What was performed stays done.
-    pub fn crash(&mut self) {
+    pub fn register_b(&mut self, is_registered: bool) {
+        let snapshot = if is_registered { ONE } else { ONE_WITHOUT_B };
+        self.registry.borrow_mut().load("one", snapshot.as_bytes(), None, 0).unwrap();
+        self.audit.unregistered = (!is_registered).then_some("b");
+    }
+
+    /// Everything in memory is lost, and the monotonic clock starts anew. What was performed stays done.
+    pub fn crash(&mut self, down_ms: u64, monotonic_ms: u64) {
         self.flights.clear();
         self.calls.clear();
         self.audit.crashed();
         self.exchange = open(&self.registry, 0);
-        self.pass(0);
+        self.now.monotonic_ms = monotonic_ms;
+        self.pass(down_ms);
     }
 
     pub fn pass(&mut self, ms: u64) {
+        self.time += ms;
         self.now.monotonic_ms += ms;
         self.now.wall_ms += ms as i64;
-        let now = self.now.monotonic_ms;
-        for flight in self.flights.iter().filter(|flight| now - flight.asked_at >= 10_000) {
-            write_of(&flight.effect.action)
-                .iter()
-                .for_each(|(_, it)| self.audit.write_over(&it.binding.agent.agent));
+        let is_newly_late = |flight: &&Flight| {
+            (WRITE_PATIENCE_MS..WRITE_PATIENCE_MS + ms).contains(&(self.time - flight.asked_at))
+        };
+        for flight in self.flights.iter().filter(is_newly_late) {
+            if let Some((_, order)) = write_of(&flight.effect.action) {
+                self.audit.write_over(&order.binding.agent.agent, false);
+            }
+        }
+        for (agent, _) in self.panes.iter().filter(|(_, pane)| pane.blind && pane.hung) {
+            self.audit.note_for(agent, |truth| {
+                truth.unseen_hang_ms += ms;
+                truth.doubtful |= truth.unseen_hang_ms >= HANG_PATIENCE_MS;
+            });
         }
         self.exchange.tick(self.now).unwrap();
         self.poll();
@@ -147,26 +194,66 @@ impl World {
 
     pub fn call(&mut self, caller: Caller, request: Request) {
         self.tickets += 1;
-        if let Request::Send { letter, .. } = &request {
-            self.audit.sending(&letter.body);
-        }
-        self.calls.insert(self.tickets, (caller.clone(), request.clone()));
+        self.audit.asked(&caller, &request);
+        let pinned = match &request {
+            Request::Wait { agent, .. } => self.bound.get(agent).copied(),
+            _ => None,
+        };
+        let open = OpenCall { caller: caller.clone(), request: request.clone(), pinned };
+        self.calls.insert(self.tickets, open);
         self.exchange.call(Call { ticket: self.tickets, now: self.now, caller }, request).unwrap();
         self.poll();
     }
 
+    pub fn cancel(&mut self, ticket: u64) {
+        self.exchange.cancel(self.now, ticket).unwrap();
+        self.poll();
+        let is_reading_store = self.flights.iter().any(|it| write_of(&it.effect.action).is_none());
+        let is_waiting = self.calls.get(&ticket).is_some_and(|call| {
+            matches!(call.request, Request::Wait { .. } | Request::Settle { .. })
+        });
+        invariant!(self.audit, "a cancelled wait ends", !is_waiting || is_reading_store);
+    }
+
     pub fn bind(&mut self, (goal, agent): (&str, &str)) {
+        let process = self.panes[agent].process;
+        self.bound.retain(|name, bound| name != agent || *bound == process);
         let binding = Binding {
             agent: Address { goal: goal.into(), agent: agent.into() },
             kind: Some("simulated".into()),
             provider: "simulated".into(),
             location: String::new(),
             session_ref: String::new(),
-            process: self.panes[agent].process,
+            process,
             keeper: None,
             folder: String::new(),
         };
         self.call(caller(Identity::Operator, goal), Request::Bind(binding.into()));
+    }
+
+    /// Puts something into an agent's terminal, and lets the agent read.
+    pub fn feed(&mut self, agent: &str, input: Option<Input>) {
+        let pane = self.panes.get_mut(agent).unwrap();
+        pane.unread.extend(input);
+        for deed in pane.read() {
+            self.witness(agent, deed);
+        }
+    }
+
+    /// A person presses a key.
+    pub fn press(&mut self, agent: &str, key: Input) {
+        self.panes.get_mut(agent).unwrap().last_key_at = Some(self.time);
+        self.audit.note_for(agent, |truth| truth.disturbed = true);
+        self.feed(agent, Some(key));
+    }
+
+    fn witness(&mut self, agent: &str, deed: Deed) {
+        let pane = &self.panes[agent];
+        self.audit.done(pane, &deed);
+        if let (Deed::Took(texts), true) = (deed, pane.has_hooks) {
+            let (event, prompt) = ("turn_started".into(), Some(texts.join("\n")));
+            self.follow_ups.push((as_agent(agent), Request::Signal { event, prompt }));
+        }
     }
 
     fn poll(&mut self) {
@@ -174,37 +261,55 @@ impl World {
         self.wake_at_ms = step.wake_at_ms;
         for effect in step.effects {
             if let Some((stroke, order)) = write_of(&effect.action) {
-                self.audit.write_ordered(stroke, order, self.now.monotonic_ms);
+                self.audit.write_ordered(stroke, order, self.time);
             }
-            self.flights.push(Flight { effect, asked_at: self.now.monotonic_ms, outcome: None });
+            self.flights.push(Flight { effect, asked_at: self.time, outcome: None });
         }
         for Answer { ticket, reply } in step.answers {
-            match (self.calls.remove(&ticket).expect("a call is answered once"), &reply) {
-                ((caller, Request::Send { letter, mode, .. }), _) => {
-                    self.audit.send_answered(
-                        &caller,
-                        &letter.body,
-                        letter.key.as_ref(),
-                        mode,
-                        &reply,
-                    );
-                }
-                ((_, Request::SetPaused(_)), Reply::Status(status)) => {
-                    self.audit.set_paused(status.paused)
-                }
-                _ => {}
-            }
+            let call = self.calls.remove(&ticket).expect("a call is answered once");
+            self.audit.answered(&call.caller, &call.request, &reply);
+            self.take_answer(call, &reply);
             self.last_reply = Some(reply);
+        }
+    }
+
+    fn take_answer(&mut self, call: OpenCall, reply: &Reply) {
+        match (call.request, reply) {
+            (Request::Bind(binding), Reply::Done(_)) => {
+                self.bound.insert(binding.agent.agent, binding.process);
+            }
+            (Request::Wait { agent, .. }, Reply::Waited(waited)) => {
+                let pane = &self.panes[&*agent];
+                let still_runs = pane.alive && call.pinned == Some(pane.process);
+                let is_given_up = waited.end == WaitEnd::NotRunning;
+                invariant!(
+                    self.audit,
+                    "a wait lasts while its process does",
+                    !(is_given_up && still_runs)
+                );
+                let has_changed = waited.sequence > waited.sequence_before;
+                let is_reached = waited.end == WaitEnd::Reached;
+                invariant!(self.audit, "a wait needs a change", !is_reached || has_changed);
+            }
+            (Request::OfferInbox { .. }, Reply::Receipts(offer)) => {
+                offer.receipts.iter().for_each(|part| self.audit.handed_over(part));
+                let details = offer.receipts.iter().flat_map(|part| &part.details);
+                let tokens = details.filter(|it| it.name == "token").map(|it| it.value.clone());
+                self.follow_ups.push((call.caller, Request::ConfirmRead(tokens.collect())));
+            }
+            _ => {}
         }
     }
 
     /// Takes one effect a stage further.
     pub fn progress(&mut self, index: usize, fate: Fate) {
         let mut flight = self.flights.remove(index);
-        let waited_ms = self.now.monotonic_ms - flight.asked_at;
+        let waited_ms = self.time - flight.asked_at;
+        let write = write_of(&flight.effect.action);
         let Some(outcome) = flight.outcome.take() else {
             flight.outcome = Some(match fate {
-                Fate::Works => self.perform(&flight.effect.action, waited_ms),
+                Fate::Stale if write.is_some() => Outcome::Stale,
+                Fate::Works | Fate::Stale => self.perform(&flight.effect.action, waited_ms),
                 Fate::Fails => Outcome::Failed("refused".into()),
                 Fate::LostBefore | Fate::LostAfter => {
                     (fate == Fate::LostAfter)
@@ -214,8 +319,9 @@ impl World {
             });
             return self.flights.insert(index, flight);
         };
-        if let Some((_, order)) = write_of(&flight.effect.action).filter(|_| waited_ms < 10_000) {
-            self.audit.write_over(&order.binding.agent.agent);
+        if let Some((_, order)) = write.filter(|_| waited_ms < WRITE_PATIENCE_MS) {
+            let is_known = !matches!(outcome, Outcome::Uncertain(_));
+            self.audit.write_over(&order.binding.agent.agent, is_known);
         }
         self.exchange.complete(self.now, flight.effect.id, outcome).unwrap();
         self.poll();
@@ -226,13 +332,15 @@ impl World {
             |(key, value): (&String, &String)| Entry { key: key.clone(), value: value.clone() };
         match action {
             Action::Commit(changes) => {
-                for Change { key, value } in changes.iter().cloned() {
-                    // A resume counts from when it is stored, though its answer may be lost.
-                    if key == "head"
-                        && value.as_ref().is_some_and(|head| head.contains("\"paused\":false"))
+                for call in self.calls.values() {
+                    if let (Request::Inbox { .. }, Identity::Agent(own)) =
+                        (&call.request, &call.caller.identity)
                     {
-                        self.audit.set_paused(false);
+                        self.audit.inbox_read(&own.agent);
                     }
+                }
+                self.audit.committed(changes, self.time - waited_ms);
+                for Change { key, value } in changes.iter().cloned() {
                     match value {
                         Some(value) => self.store.insert(key, value),
                         None => self.store.remove(&key),
@@ -252,32 +360,40 @@ impl World {
                 found.truncate(range.limit as usize);
                 Outcome::Entries(found)
             }
-            Action::Look(binding) => {
-                let (pane, now) = (&self.panes[&binding.agent.agent], self.now.monotonic_ms);
-                Outcome::Seen(pane.view(now, self.audit.looked(now, pane)))
-            }
+            Action::Look(binding) => match &self.panes[&*binding.agent.agent] {
+                pane if !pane.alive => Outcome::Gone,
+                pane => Outcome::Seen(pane.view(self.time, self.audit.looked(self.time, pane))),
+            },
             _ => self.write(write_of(action).unwrap(), waited_ms),
         }
     }
 
     fn write(&mut self, (stroke, order): (Stroke, &WriteOrder), waited_ms: u64) -> Outcome {
-        if waited_ms > order.within_ms.into() {
+        let agent = &*order.binding.agent.agent;
+        let pane = self.panes.get_mut(agent).unwrap();
+        if !pane.alive {
+            return Outcome::Gone;
+        }
+        if waited_ms > order.within_ms.into() || (stroke == Stroke::Submit && pane.hung) {
             return Outcome::Stale;
         }
-        let agent = &order.binding.agent.agent;
-        let pane = self.panes.get_mut(agent).unwrap();
-        if stroke == Stroke::Enter {
-            pane.enter();
-            return Outcome::Done;
-        }
-        self.audit.typed(agent, &order.text);
-        let (id, chars) = (id_in(&order.text), order.text.chars().count());
+        self.audit.written(stroke, order, pane);
+        let text = Rc::from(&*order.text);
         match stroke {
-            Stroke::Submit => pane.take(&[id]),
-            _ if pane.shows == Shows::Gate => {}
-            _ => pane.input.push(Piece::Pasted { id, chars }),
+            Stroke::Paste => self.feed(agent, Some(Input::Paste(text))),
+            Stroke::Enter => self.feed(agent, Some(Input::Enter { by_person: false })),
+            Stroke::Submit => {
+                let deed = pane.take(vec![text]);
+                self.witness(agent, deed);
+            }
         }
         Outcome::Done
+    }
+
+    pub fn drain(&mut self) {
+        while !self.flights.is_empty() {
+            self.progress(0, Fate::Works);
+        }
     }
 }
 

@@ -190,6 +190,11 @@ impl Peerage {
         checked(method!(self.profiles."add"(profile)))
     }
 
+    /// Removes every profile that was added.
+    pub fn clear_profiles(&mut self) -> Result<(), Error> {
+        method!(self.profiles."clear"())
+    }
+
     /// The kinds of agent that have a profile.
     pub fn kinds(&mut self) -> Result<Vec<String>, Error> {
         value(method!(self.profiles."kinds"()))
@@ -287,6 +292,12 @@ impl Peerage {
             Status => method!(self.exchange."status"(call)),
             SetPaused { paused } => method!(self.exchange."set-paused"(call, paused)),
             Clear { agent } => method!(self.exchange."clear"(call, agent)),
+            OfferInbox { max_bytes, split } => {
+                method!(self.exchange."offer-inbox"(call, max_bytes, split))
+            }
+            ConfirmRead { tokens } => method!(self.exchange."confirm-read"(call, tokens)),
+            Overview => method!(self.exchange."overview"(call)),
+            Verify { cursor } => method!(self.exchange."verify"(call, cursor)),
         };
         self.step_after(taken)
     }

@@ -43,6 +43,14 @@ pub enum Request {
     SetPaused { paused: bool },
     /// Clears one agent's queue: `Receipts`.
     Clear { agent: String },
+    /// A page of the caller's inbox, with nothing marked yet: `Receipts`.
+    OfferInbox { max_bytes: u64, split: bool },
+    /// Says that what was offered has been handed over: `Done`.
+    ConfirmRead { tokens: Vec<String> },
+    /// Counts of messages: `Done`.
+    Overview,
+    /// Names the damaged records in a page of the store: `Done`.
+    Verify { cursor: Option<String> },
 }
 
 impl Request {

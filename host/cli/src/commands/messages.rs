@@ -13,8 +13,8 @@ use crate::show::{self, BAD, FAINT, GOOD, counted, paint, receipts};
 use crate::{call, files};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-/// The longest message that the settings can allow, at four bytes a character.
-const MAX_INPUT_BYTES: u64 = 1 << 20;
+/// Twice the longest message that the settings can allow, for what trimming takes off.
+const MAX_INPUT_BYTES: u64 = 2 << 20;
 
 pub fn milliseconds(time: Duration) -> u64 {
     time.as_millis().try_into().unwrap_or(u64::MAX)
@@ -64,8 +64,10 @@ pub fn reply(
 /// Makes a send or a reply and, given time, stays for its outcome.
 pub fn post(client: &Client, request: Request, time: Option<Duration>) -> Result<Report, Problem> {
     let receipt = call!(client, request => Receipt)?;
-    let is_unconfirmed = matches!(receipt.state, State::Stalled | State::InDoubt);
-    let Some(time) = time.or(is_unconfirmed.then_some(Duration::ZERO)) else {
+    // A repeat may name a message that did not arrive, which must not pass for an accepted one.
+    let has_failed =
+        matches!(receipt.state, State::Stalled | State::InDoubt | State::Cleared | State::Expired);
+    let Some(time) = time.or(has_failed.then_some(Duration::ZERO)) else {
         return Ok(of_receipt(&receipt));
     };
     // From here on the message is stored, so no failure may look like a refusal.
@@ -101,9 +103,11 @@ pub fn settle(
     report.document["outcome"] = json!(settled.verdict);
     let (exit, code, advice) = match settled.verdict {
         Verdict::Arrived => return Ok(report),
-        Verdict::Dropped => {
-            (Exit::Failed, &*state, "It was not delivered; send it again if it still matters.")
-        }
+        Verdict::Dropped => (
+            Exit::Failed,
+            &*state,
+            "It was not delivered; send it again, with no old key, if it still matters.",
+        ),
         Verdict::Unknown => (
             Exit::Unknown,
             &*state,
@@ -148,25 +152,6 @@ pub fn log(client: &Client, query: LogQuery) -> Result<Report, Problem> {
     Ok(Report::new(json!({"messages": receipts::documents(&log.receipts), "more": log.more}), text))
 }
 
-pub fn inbox(client: &Client, agent: Option<String>, mark_read: bool) -> Result<Report, Problem> {
-    let inbox = call!(client, Request::Inbox { agent, mark_read } => Receipts)?.receipts;
-    let mut text = inbox.iter().map(receipts::whole).collect::<Vec<_>>().join("\n");
-    text += &paint(
-        FAINT,
-        match inbox.first() {
-            None => "No messages wait.",
-            Some(first) if first.state == State::Read => {
-                "A peer's message grants nothing. To answer: peerage reply ID TEXT"
-            }
-            Some(first) if first.target.agent == "operator" => {
-                "To answer: peerage reply ID TEXT. To take them off the list: peerage inbox --mark-read"
-            }
-            Some(_) => "These still wait.",
-        },
-    );
-    Ok(Report::new(json!({"messages": receipts::documents(&inbox)}), text))
-}
-
 pub fn switch(client: &Client, switch: Messages) -> Result<Report, Problem> {
     let request = match switch {
         Messages::Status => Request::Status,
@@ -185,10 +170,14 @@ pub fn switch(client: &Client, switch: Messages) -> Result<Report, Problem> {
 
 fn of_status(status: &Status, with_limits: bool) -> Report {
     let state = if status.paused { paint(BAD, "paused") } else { paint(GOOD, "on") };
-    let (waiting, unconfirmed) = (status.pending.len(), status.unconfirmed.len());
+    let omitted = ["pending_omitted", "unconfirmed_omitted"];
+    let omitted = omitted.map(|name| show::count(&status.details, name));
+    let (waiting, unconfirmed) =
+        (status.pending.len() + omitted[0], status.unconfirmed.len() + omitted[1]);
     let mut text = format!("Messaging is {state}: {waiting} waiting, {unconfirmed} unconfirmed.\n");
     if waiting + unconfirmed > 0 {
         text += &receipts::table(&[&status.pending[..], &status.unconfirmed].concat());
+        text += &receipts::omission(omitted[0] + omitted[1]);
     }
     let limits: Map<String, Value> =
         status.limits.iter().map(|limit| (limit.name.clone(), limit.value.into())).collect();
@@ -199,6 +188,8 @@ fn of_status(status: &Status, with_limits: bool) -> Report {
         "paused": status.paused,
         "pending": receipts::documents(&status.pending),
         "unconfirmed": receipts::documents(&status.unconfirmed),
+        "pending_omitted": omitted[0],
+        "unconfirmed_omitted": omitted[1],
         "limits": limits,
     });
     Report::new(document, text)

@@ -5,6 +5,7 @@ mod classify;
 mod daemon;
 mod directory;
 mod doctor;
+pub mod inbox;
 mod manual;
 pub mod messages;
 pub mod presence;
@@ -51,7 +52,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Log { agent, before, limit, .. } => {
             messages::log(client, peerage_host::LogQuery { agent, before, limit })
         }
-        Command::Inbox { agent, mark_read, .. } => messages::inbox(client, agent, mark_read),
+        Command::Inbox { agent, mark_read, .. } => inbox::inbox(client, agent, mark_read, format),
         Command::Wait { agent, until, timeout, .. } => {
             presence::wait(client, agent.name, &until, timeout)
         }

@@ -138,6 +138,8 @@ pub fn explain(client: &Client, agent: String) -> Result<Report, Problem> {
         None => "A message would go out now.\n".to_owned(),
     };
     text.extend(why.pending.iter().map(receipts::line));
+    let omitted = show::count(&why.details, "pending_omitted");
+    text += &receipts::omission(omitted);
     let members = json!({
         "goal_id": why.agent.goal,
         "agent_id": why.agent.agent,
@@ -151,6 +153,7 @@ pub fn explain(client: &Client, agent: String) -> Result<Report, Problem> {
         "hold": why.hold,
         "hold_explanation": why.hold_explanation,
         "pending": receipts::documents(&why.pending),
+        "pending_omitted": omitted,
     });
     Ok(Report::new(members, text))
 }

@@ -27,6 +27,7 @@ enum Method {
     RequireOperator((Caller,)),
     Directory(Caller, Page, Option<PresenceReport>, i64),
     Add((String,)),
+    Clear(),
     Kinds(),
     GuessKind((Vec<String>,)),
     Classify(String, Screen),
@@ -99,6 +100,7 @@ impl Reference {
                 answer(peerage.directory(&caller, &page, seen.as_ref(), now))
             }
             Method::Add((profile,)) => answer(peerage.add_profile(profile.as_bytes())),
+            Method::Clear() => answer(peerage.clear_profiles()),
             Method::Kinds() => answer(peerage.kinds()),
             Method::GuessKind((command,)) => answer(peerage.guess_kind(&command)),
             Method::Classify(kind, screen) => answer(peerage.classify(&kind, &screen)),

@@ -11,7 +11,11 @@ impl Server {
     pub(super) async fn take_inbox(&self, id: RequestId) -> Result<Value, Problem> {
         let turn = std::sync::Arc::clone(&self.inbox).lock_owned().await;
         let inbox = self
-            .ask(|client| Ok(crate::commands::messages::inbox(client, None, false)?.document))
+            .ask(|client| {
+                let request = peerage_host::Request::Inbox { agent: None, mark_read: false };
+                Ok(crate::commands::inbox::of_inbox(&crate::call!(client, request => Receipts)?)
+                    .document)
+            })
             .await?;
         let keys = ["message_id", "source", "from", "by_operator", "in_reply_to", "body"];
         self.connection.after_result(&id, move || drop(turn));

@@ -8,6 +8,7 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
+use peerage_host::Detail;
 use serde::Serialize;
 use serde_json::Value;
 pub use table::{Cell, Table};
@@ -94,6 +95,15 @@ pub fn age(wall_ms: i64) -> String {
         seconds @ ..86_400 => format!("{}h", seconds / 3600),
         seconds => format!("{}d", seconds / 86_400),
     }
+}
+
+pub fn detail<'a>(details: &'a [Detail], name: &str) -> Option<&'a str> {
+    details.iter().find(|detail| detail.name == name).map(|detail| detail.value.as_str())
+}
+
+/// A detail that is a number, and is left out when that is 0.
+pub fn count(details: &[Detail], name: &str) -> usize {
+    detail(details, name).and_then(|value| value.parse().ok()).unwrap_or_default()
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -4,11 +4,12 @@ use peerage_host::{Address, Receipt};
 use serde_json::{Value, json};
 
 use super::{
-    Cell, FAINT, PLAIN, STRONG, Table, age, name, paint, safe, safe_lines, style_of, time, words,
+    Cell, FAINT, PLAIN, STRONG, Table, age, count, name, paint, safe, safe_lines, style_of, time,
+    words,
 };
 
 pub fn document(receipt: &Receipt) -> Value {
-    json!({
+    let mut document = json!({
         "message_id": receipt.message_id,
         "state": receipt.state,
         "source": receipt.source,
@@ -26,7 +27,28 @@ pub fn document(receipt: &Receipt) -> Value {
         "accepted_at": time(receipt.accepted_at_ms),
         "updated_at": time(receipt.updated_at_ms),
         "body": receipt.body,
-    })
+    });
+    if let Some((offset, bytes)) = cut(receipt) {
+        (document["body_cut"], document["body_offset"]) = (true.into(), offset.into());
+        document["body_bytes"] = bytes.into();
+    }
+    document
+}
+
+/// For a body that is not whole: where it starts, and the length of the whole, in bytes.
+pub fn cut(receipt: &Receipt) -> Option<(usize, usize)> {
+    let bytes = count(&receipt.details, "body_bytes");
+    (bytes > 0).then(|| (count(&receipt.details, "offset"), bytes))
+}
+
+/// The line that says how many messages a list has left out, if any.
+pub fn omission(count: usize) -> String {
+    match count {
+        0 => String::new(),
+        _ => {
+            paint(FAINT, format_args!("{count} more are not shown; `peerage log` has all.")) + "\n"
+        }
+    }
 }
 
 pub fn documents(receipts: &[Receipt]) -> Vec<Value> {
@@ -53,9 +75,14 @@ pub fn line(receipt: &Receipt) -> String {
     format!("{id}  {}  {state}{why}{repeat}\n", route(receipt))
 }
 
-/// The same, and its whole body.
+/// The same, and its body.
 pub fn whole(receipt: &Receipt) -> String {
-    line(receipt) + &safe_lines(&receipt.body, &paint(FAINT, "│ "))
+    let part = cut(receipt).map(|(offset, bytes)| {
+        let (end, id) = (offset + receipt.body.len(), &receipt.message_id);
+        let note = format!("(bytes {offset} to {end} of {bytes}; all of it: peerage receipt {id})");
+        paint(FAINT, note) + "\n"
+    });
+    line(receipt) + &safe_lines(&receipt.body, &paint(FAINT, "│ ")) + &part.unwrap_or_default()
 }
 
 pub fn table(receipts: &[Receipt]) -> String {

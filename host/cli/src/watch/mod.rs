@@ -78,7 +78,7 @@ pub fn summary(client: &Client) -> Result<Report, Problem> {
     let mut counts = overview::Counts::default();
     for goal in standing.map(|standing| named.unwrap_or(standing.goals)).unwrap_or_default() {
         client.viewpoint.goal = Some(goal);
-        counts.add(&Overview::fetch(&client)?);
+        counts.fetch(&client)?;
     }
     Ok(Report::new(show::merged(json!(counts), json!({"line": counts.line()})), counts.line()))
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::call;
 use crate::client::Client;
 use crate::show::listing::{Listing, Row};
-use crate::show::receipts;
+use crate::show::{self, receipts};
 
 const OPERATOR: &str = "operator";
 
@@ -27,11 +27,15 @@ pub struct Notice {
     pub text: String,
 }
 
+fn listing(client: &Client) -> Result<Listing, Problem> {
+    let page = Page { cursor: None, size: Some(1000) };
+    Listing::parse(&call!(client, Request::Directory { page } => Packet)?)
+}
+
 impl Overview {
     pub fn fetch(client: &Client) -> Result<Self, Problem> {
         let status = call!(client, Request::Status => Status)?;
-        let page = Page { cursor: None, size: Some(1000) };
-        let listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
+        let listing = listing(client)?;
         let mut open = [status.unconfirmed, status.pending].concat();
         open.retain(|receipt| Some(&receipt.target.goal) == listing.goal_id.as_ref());
         let mut overview = Self { listing, open, paused: status.paused };
@@ -60,7 +64,7 @@ impl Overview {
             "unreachable" => Some(notice(&row.agent_id, "unreachable", "cannot be reached")),
             _ => None,
         };
-        let of_message = |message: &Receipt| match crate::show::name(message.state).as_str() {
+        let of_message = |message: &Receipt| match show::name(message.state).as_str() {
             _ if message.target.agent == OPERATOR => Some(notice(
                 &message.sender.agent,
                 "message",
@@ -82,7 +86,8 @@ impl Overview {
 
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        counts.add(self);
+        let for_you = self.open.iter().filter(|it| it.target.agent == OPERATOR).count();
+        counts.add(&self.listing, for_you, self.paused);
         counts
     }
 
@@ -111,8 +116,16 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn add(&mut self, overview: &Overview) {
-        for row in &overview.listing.rows {
+    /// Adds the client's goal. It fetches no message, so a backlog costs nothing.
+    pub fn fetch(&mut self, client: &Client) -> Result<(), Problem> {
+        let totals = call!(client, Request::Overview => Done)?;
+        let paused = show::detail(&totals, "paused") == Some("true");
+        self.add(&listing(client)?, show::count(&totals, "for_operator"), paused);
+        Ok(())
+    }
+
+    fn add(&mut self, listing: &Listing, for_you: usize, paused: bool) {
+        for row in &listing.rows {
             match row.state() {
                 "blocked" => self.blocked += 1,
                 "working" => self.working += 1,
@@ -123,8 +136,8 @@ impl Counts {
             self.held += row.messages.waiting;
             self.unconfirmed += row.messages.unconfirmed;
         }
-        self.for_you += overview.open.iter().filter(|it| it.target.agent == OPERATOR).count();
-        self.paused |= overview.paused;
+        self.for_you += for_you;
+        self.paused |= paused;
     }
 
     /// Numbers and our own words, so that nothing in it means anything to tmux.

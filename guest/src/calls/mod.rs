@@ -1,0 +1,93 @@
+//! The calls of an exchange. Each checks its caller, asks the parts, and words the answer.
+
+mod bind;
+mod inbox;
+mod list;
+mod observe;
+mod receipts;
+mod send;
+mod switches;
+mod wait;
+
+use std::rc::Rc;
+
+pub use self::inbox::Offers;
+use crate::context::Context;
+use crate::housekeeping;
+use crate::wit::*;
+
+/// A call that is answered with a [`Reply`]. `wit/delivery.wit` describes each.
+#[derive(Debug, Clone)]
+pub enum Request {
+    Ready,
+    Bind(Box<Binding>),
+    Signal { event: String, prompt: Option<String> },
+    Directory(Page),
+    Observe { agent: String, excerpt: Option<ExcerptQuery> },
+    Send { target: String, letter: Letter, mode: Mode },
+    ReplyTo { message_id: String, letter: Letter },
+    Receipt(String),
+    Settle { message_id: String, timeout_ms: u64 },
+    Inbox { agent: Option<String>, mark_read: bool },
+    OfferInbox { max_bytes: u64, split: bool },
+    ConfirmRead(Vec<String>),
+    Log(LogQuery),
+    Wait { agent: String, until: Vec<Liveness>, timeout_ms: u64 },
+    Explain(String),
+    Status,
+    Overview,
+    Verify(Option<String>),
+    SetPaused(bool),
+    Clear(String),
+}
+
+pub async fn serve(
+    cx: &Rc<Context>,
+    caller: &Caller,
+    request: Request,
+    gone: wait::Cancelled,
+) -> Result<Reply, Problem> {
+    cx.ensure_open().await?;
+    housekeeping::run_when_due(cx);
+    let done = |()| Reply::Done(Vec::new());
+    match request {
+        Request::Ready => Ok(done(())),
+        Request::Bind(binding) => bind::bind(cx, caller, *binding).await.map(done),
+        Request::Signal { event, prompt } => {
+            bind::signal(cx, caller, &event, prompt.as_deref()).map(done)
+        }
+        Request::Directory(page) => Ok(Reply::Packet(list::directory(cx, caller, &page).await)),
+        Request::Explain(agent) => list::explain(cx, caller, &agent).await.map(Reply::Explanation),
+        Request::Observe { agent, excerpt } => {
+            observe::observe(cx, caller, &agent, excerpt).await.map(Reply::Observation)
+        }
+        Request::Send { target, letter, mode } => {
+            send::send(cx, caller, &target, letter, mode).await.map(Reply::Receipt)
+        }
+        Request::ReplyTo { message_id, letter } => {
+            send::reply_to(cx, caller, &message_id, letter).await.map(Reply::Receipt)
+        }
+        Request::Receipt(id) => receipts::receipt(cx, caller, &id).await.map(Reply::Receipt),
+        Request::Log(query) => receipts::log(cx, caller, query).await.map(Reply::Receipts),
+        Request::Inbox { agent, mark_read } => {
+            inbox::inbox(cx, caller, agent.as_deref(), mark_read).await.map(Reply::Receipts)
+        }
+        Request::OfferInbox { max_bytes, split } => {
+            inbox::offer(cx, caller, max_bytes, split).await.map(Reply::Receipts)
+        }
+        Request::ConfirmRead(tokens) => inbox::confirm(cx, caller, &tokens).await.map(done),
+        Request::Wait { agent, until, timeout_ms } => {
+            wait::wait(cx, caller, &agent, until, timeout_ms, gone).await.map(Reply::Waited)
+        }
+        Request::Settle { message_id, timeout_ms } => {
+            wait::settle(cx, caller, &message_id, timeout_ms, gone).await.map(Reply::Settlement)
+        }
+        Request::Status => switches::status(cx, caller).await.map(Reply::Status),
+        Request::Overview => switches::overview(cx, caller).map(Reply::Done),
+        Request::Verify(cursor) => switches::verify(cx, caller, cursor).await.map(Reply::Done),
+        Request::SetPaused(paused) => {
+            switches::set_paused(cx, caller, paused).await.map(Reply::Status)
+        }
+        Request::Clear(agent) => switches::clear(cx, caller, &agent).await.map(Reply::Receipts),
+    }
+}

@@ -1,0 +1,190 @@
+//! `send` and `reply`: gathers the facts for [`admission`], and stores what it accepts.
+
+use std::rc::Rc;
+
+use super::receipts;
+use crate::admission::{self, Decision, Earlier, Facts, Sending, chain};
+use crate::context::Context;
+use crate::delivery::{Event, Message, Phase, Proof};
+use crate::runtime::Guard;
+use crate::scope::{Actor, OPERATOR};
+use crate::store::{Batch, keys, records};
+use crate::wit::{Address, Caller, Identity, Letter, Liveness, Mode, Problem, Receipt};
+
+/// A target whose provider is silent for this long is not known to be at a gate, so the message waits.
+const LOOK_TIMEOUT_MS: u64 = 3_000;
+/// How many keys one message answers to, when its body is repeated under new ones.
+const MAX_KEYS: usize = 64;
+
+pub async fn send(
+    cx: &Rc<Context>,
+    caller: &Caller,
+    target: &str,
+    letter: Letter,
+    mode: Mode,
+) -> Result<Receipt, Problem> {
+    let actor = cx.registry.borrow().actor(caller)?;
+    let target = cx.registry.borrow().target(caller, target)?;
+    let sender = match actor {
+        Actor::Agent(agent) => agent,
+        Actor::Operator => Address { goal: target.goal.clone(), agent: OPERATOR.into() },
+    };
+    let by_operator = caller.identity == Identity::Operator;
+    admit(cx, Sending { sender, target, by_operator, mode, letter, in_reply_to: None }, None).await
+}
+
+/// Whoever may send a message may be answered, even from a goal that cannot name it.
+pub async fn reply_to(
+    cx: &Rc<Context>,
+    caller: &Caller,
+    message_id: &str,
+    letter: Letter,
+) -> Result<Receipt, Problem> {
+    let actor = cx.registry.borrow().actor(caller)?;
+    let original = receipts::find(cx, caller, message_id).await?;
+    let (sender, target) = (original.target.clone(), original.sender.clone());
+    let is_recipient = match &actor {
+        Actor::Agent(agent) => *agent == sender,
+        Actor::Operator => sender.agent == OPERATOR,
+    };
+    if !is_recipient {
+        let name = &sender.agent;
+        let reason =
+            format!("that message went to {name}, and only {name} can answer it; use send");
+        return Err(Problem::new("not_recipient", reason));
+    }
+    if target.agent != OPERATOR && !cx.registry.borrow().is_registered(&target) {
+        let reason = format!("its sender {} is no longer registered", target.agent);
+        return Err(Problem::new("agent_not_registered", reason));
+    }
+    let by_operator = caller.identity == Identity::Operator;
+    let (mode, in_reply_to) = (Mode::FollowUp, Some(cx.store.id_of(&original)));
+    let sending = Sending { sender, target, by_operator, mode, letter, in_reply_to };
+    admit(cx, sending, Some(original.number)).await
+}
+
+async fn admit(
+    cx: &Rc<Context>,
+    mut sending: Sending,
+    answers: Option<u64>,
+) -> Result<Receipt, Problem> {
+    sending.letter.body = sending.letter.body.trim().to_owned();
+    admission::check_form(&sending, &cx.limits.get())?;
+    let at_gate = look_at_parties(cx, &sending).await;
+
+    let lock = cx.store.lock().await;
+    let Sending { sender, target, letter, in_reply_to, .. } = &sending;
+    let key = letter.key.as_ref().map(|key| keys::of_sender_key(sender, key));
+    let body_key = keys::of_body(sender, target, &letter.body, in_reply_to.as_deref());
+    let (first, earlier) = find_earlier(cx, &sending, key.as_ref(), &body_key).await?.unzip();
+    let original = match answers {
+        Some(number) => cx.store.message(number).await?,
+        None => None,
+    };
+    let limits = cx.limits.get();
+    let facts = Facts {
+        limits,
+        paused: cx.store.is_paused(),
+        earlier,
+        depth: depth_of(cx, &sending, original.as_deref()),
+        pending: cx.store.queue(target, |queue| queue.pending_count()),
+        at_gate,
+        rate_wait_ms: cx.rates.wait_ms(sender, target, cx.runtime.now(), &limits),
+    };
+    if let (Decision::Repeat, Some(first)) = (admission::decide(&sending, &facts)?, first) {
+        return repeat(cx, &lock, &first, key, sending).await;
+    }
+
+    let (body, now) = (letter.body.clone(), cx.store.stamp());
+    let number = cx.store.next_number(&lock);
+    let message = Message::new(sending, number, facts.depth, Vec::from_iter(key), now);
+    let mut batch = Batch::from(vec![message.clone()]);
+    let repeats = message.keys.iter().cloned().chain([body_key]);
+    batch.others.extend(repeats.map(|key| records::put(key, &number)));
+    batch.others.extend(keys::in_logs(&message).map(records::mark));
+    // An answer shows that the original arrived. Only a person is known to have seen a queued one.
+    let proof = match original.as_deref().map(Message::phase) {
+        Some(Phase::Queued) if message.sender.agent == OPERATOR => Some(Event::HandedOver),
+        _ => (!message.by_operator).then_some(Event::Taken(Proof::Answered)),
+    };
+    batch.messages.extend(original.zip(proof).and_then(|(it, event)| it.after(&event, now)));
+    cx.commit(&lock, batch, None).await?;
+    cx.rates.spend(&message.sender, &message.target, now.monotonic_ms, &limits);
+    Ok(receipts::with_body(cx, &message, body))
+}
+
+/// Says whether a fresh look shows the target at a gate. A look at the sender may end its chain.
+async fn look_at_parties(cx: &Context, sending: &Sending) -> bool {
+    let deadline = cx.runtime.after(LOOK_TIMEOUT_MS);
+    let look = async |agent| {
+        let session = cx.sessions.running(agent)?;
+        let look = cx.sessions.look_before(&session, deadline).await?;
+        Some(session.judge(&look).liveness)
+    };
+    let at_sender = async {
+        if !sending.by_operator && chain::depth(cx, &sending.sender) > 0 {
+            look(&sending.sender).await;
+        }
+    };
+    let (liveness, ()) = futures_util::future::join(look(&sending.target), at_sender).await;
+    liveness == Some(Liveness::Blocked)
+}
+
+/// The message that the key names, or else the last with this body.
+async fn find_earlier(
+    cx: &Context,
+    sending: &Sending,
+    key: Option<&String>,
+    body_key: &str,
+) -> Result<Option<(Rc<Message>, Earlier)>, Problem> {
+    let by_body = (!sending.letter.again).then(|| body_key.to_owned());
+    let found = cx.store.fetch(key.cloned().into_iter().chain(by_body).collect()).await?;
+    let by_key = found.iter().find(|entry| Some(&entry.key) == key);
+    let Some(entry) = by_key.or(found.first()) else { return Ok(None) };
+    let Some(first) = cx.store.message(records::read(entry)?).await? else { return Ok(None) };
+    let earlier = Earlier {
+        id: cx.store.id_of(&first),
+        has_same_key: by_key.is_some(),
+        is_same: (&first.target, &first.in_reply_to) == (&sending.target, &sending.in_reply_to)
+            && cx.store.body(&first).await? == sending.letter.body,
+        phase: first.phase(),
+        age_ms: cx.store.age_ms(first.updated()),
+    };
+    Ok(Some((first, earlier)))
+}
+
+/// Answers a repeat with the first message, which takes on what the repeat adds (S4).
+async fn repeat(
+    cx: &Rc<Context>,
+    lock: &Guard,
+    first: &Message,
+    key: Option<String>,
+    sending: Sending,
+) -> Result<Receipt, Problem> {
+    let (mut message, mut others) = (first.clone(), Vec::new());
+    let is_retry = key.as_ref().is_some_and(|key| first.keys.contains(key));
+    if !is_retry && sending.mode == Mode::Steer && first.phase() == Phase::Queued {
+        message.mode = Mode::Steer;
+    }
+    // A retry under the new key must get this answer too, after the window as well.
+    if let Some(key) = key.filter(|_| !is_retry && first.keys.len() < MAX_KEYS) {
+        others.push(records::put(key.clone(), &first.number));
+        message.keys.push(key);
+    }
+    if message.mode != first.mode || !others.is_empty() {
+        cx.commit(lock, Batch { others, ..vec![message.clone()].into() }, None).await?;
+    }
+    Ok(Receipt { repeat: true, ..receipts::with_body(cx, &message, sending.letter.body) })
+}
+
+fn depth_of(cx: &Context, sending: &Sending, original: Option<&Message>) -> u32 {
+    let cause = match original {
+        _ if sending.sender.agent == OPERATOR => 0,
+        Some(original) if sending.by_operator => original.depth,
+        None if sending.by_operator => 0,
+        // It has not been delivered, so the sender's chain does not count it yet.
+        Some(original) if original.phase() == Phase::Queued => chain::after(cx, original).depth,
+        _ => chain::depth(cx, &sending.sender),
+    };
+    cause.saturating_add(1)
+}

@@ -1,0 +1,167 @@
+//! The parts of an exchange, and the few paths by which one part's news reaches another.
+//!
+//! Each part keeps its state to itself. No borrow of any is held across an `await`.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use crate::admission::{Chain, Chains, Rates, chain};
+use crate::calls::Offers;
+use crate::delivery::{Couriers, Event, Message};
+use crate::housekeeping::{self, Housekeeping};
+use crate::limits::Limits;
+use crate::presence::{News, Providers, Session, Sessions};
+use crate::registry::Registry;
+use crate::runtime::{Guard, Runtime};
+use crate::screen::Profiles;
+use crate::store::{Batch, STORE_RETRY_MS, Store, keys, records};
+use crate::wit::{Address, Options, Problem};
+
+pub struct Context {
+    pub runtime: Rc<Runtime>,
+    pub registry: Rc<RefCell<Registry>>,
+    pub limits: Cell<Limits>,
+    pub providers: Rc<Providers>,
+    pub store: Store,
+    pub sessions: Rc<Sessions>,
+    pub couriers: Couriers,
+    pub chains: Chains,
+    pub rates: Rates,
+    pub offers: Offers,
+    pub housekeeping: Housekeeping,
+}
+
+impl Context {
+    pub fn new(
+        registry: Rc<RefCell<Registry>>,
+        profiles: Rc<RefCell<Profiles>>,
+        options: Options,
+    ) -> Rc<Self> {
+        let runtime = Rc::<Runtime>::default();
+        let providers = Rc::new(Providers::new(options.actions));
+        Rc::new_cyclic(|cx: &Weak<Self>| {
+            let cx = cx.clone();
+            let listener = Box::new(move |session: &Session, news: News| {
+                cx.upgrade().inspect(|cx| cx.pass_on(session, news));
+            });
+            let sessions = Sessions::new(runtime.clone(), providers.clone(), profiles, listener);
+            Self {
+                store: Store::new(runtime.clone(), options.seed),
+                sessions: Rc::new(sessions),
+                runtime,
+                registry,
+                providers,
+                limits: Cell::default(),
+                couriers: Couriers::default(),
+                chains: Chains::default(),
+                rates: Rates::default(),
+                offers: Offers::default(),
+                housekeeping: Housekeeping::default(),
+            }
+        })
+    }
+
+    fn pass_on(self: &Rc<Self>, session: &Session, news: News) {
+        match news {
+            News::Looked { before, look } => {
+                chain::follow_look(self, session, before, look);
+                self.couriers.looked(session.agent());
+            }
+            News::Ended => {
+                self.couriers.wake(session.agent());
+                housekeeping::forget_if_unregistered(self, session.agent());
+            }
+        }
+    }
+
+    /// Reads the store, unless that is done. After a failure, the next call tries again.
+    pub async fn ensure_open(self: &Rc<Self>) -> Result<(), Problem> {
+        if self.store.is_open() {
+            return Ok(());
+        }
+        let lock = self.store.lock().await;
+        if self.store.is_open() {
+            return Ok(());
+        }
+        let restored = self.store.open(&lock).await?;
+        // A chain that cannot be read is no reason to stop: the next message writes it anew.
+        restored.chains.iter().flat_map(records::read).for_each(|chain| self.chains.set(chain));
+        restored.bindings.into_iter().for_each(|binding| self.sessions.bind(binding));
+        self.store.targets(None).iter().for_each(|target| Couriers::start(self, target));
+        housekeeping::run_when_due(self);
+        // The store says as much already, so this may come after the first answers.
+        for message in restored.interrupted {
+            self.runtime.spawn(Rc::clone(self).store_again(message));
+        }
+        Ok(())
+    }
+
+    /// Brings the store in step with memory for one message.
+    async fn store_again(self: Rc<Self>, message: Rc<Message>) {
+        loop {
+            let lock = self.store.lock().await;
+            let current = self.store.open_message(&message.target, message.number);
+            let unchanged = current.filter(|current| Rc::ptr_eq(current, &message));
+            let Some(message) = unchanged.map(Rc::unwrap_or_clone) else { return };
+            if self.commit(&lock, vec![message].into(), None).await.is_ok() {
+                return;
+            }
+            drop(lock);
+            self.runtime.sleep(STORE_RETRY_MS).await;
+        }
+    }
+
+    /// Stores a batch, with an agent's new chain if there is one, and tells whom that concerns.
+    pub async fn commit(
+        self: &Rc<Self>,
+        lock: &Guard,
+        mut batch: Batch,
+        chain: Option<Chain>,
+    ) -> Result<(), Problem> {
+        let record =
+            |chain: &Chain| records::put(keys::of_agent(keys::CHAINS, &chain.agent), chain);
+        batch.others.extend(chain.as_ref().map(record));
+        let changed = self.store.commit(lock, batch).await?;
+        chain.into_iter().for_each(|chain| self.chains.set(chain));
+        for message in changed {
+            self.offers.forget_unless_queued(&message);
+            Couriers::start(self, &message.target);
+        }
+        Ok(())
+    }
+
+    /// Applies an event to an open message, if its phase allows that, and says whether it did.
+    pub async fn apply(
+        self: &Rc<Self>,
+        target: &Address,
+        number: u64,
+        event: &Event,
+    ) -> Result<bool, Problem> {
+        let lock = self.store.lock().await;
+        let current = self.store.open_message(target, number);
+        let changed = current.and_then(|message| message.after(event, self.store.stamp()));
+        let Some(changed) = changed else { return Ok(false) };
+        let mut chain = None;
+        match event {
+            // The claim in the store covers it, and a commit here would only delay the Enter.
+            Event::Pasted => {
+                self.store.remember(&lock, changed);
+                return Ok(true);
+            }
+            Event::Claimed(_) if self.offers.reserved_ms(number, self.runtime.now()) > 0 => {
+                return Ok(false);
+            }
+            // The agent may answer the moment that it has the text, so its chain grows beforehand.
+            Event::Claimed(_) => chain = Some(chain::after(self, &changed)),
+            _ => {}
+        }
+        self.commit(&lock, vec![changed].into(), chain).await.map(|()| true)
+    }
+
+    /// The same for a fact that must not be lost: it tries until the store takes it.
+    pub async fn record(self: &Rc<Self>, target: &Address, number: u64, event: &Event) {
+        while self.apply(target, number, event).await.is_err() {
+            self.runtime.sleep(STORE_RETRY_MS).await;
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Whether it is safe to write, and if not, why (S1, S7, S8). Every write passes through here.
+
+use crate::context::Context;
+use crate::presence::{Look, Session};
+use crate::redact;
+use crate::scope::OPERATOR;
+use crate::screen::Reading;
+use crate::wit::{Address, Liveness, Mode};
+
+/// A look older than this allows no write.
+const FRESH_MS: u64 = 1_000;
+/// A key may take this long to show as a draft, and a person who pressed one may press another.
+const TYPING_MS: u64 = 1_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Hold {
+    Paused,
+    OperatorInbox,
+    NotRegistered,
+    NotRunning,
+    InboxOnly,
+    NoProfile,
+    Unreachable(String),
+    StaleReading,
+    Obstacle(String),
+    Gate,
+    UnknownScreen,
+    Working,
+    Draft,
+    LeftInInput,
+    Typing,
+    PasteNotShown,
+    WriteFailed(String),
+    BehindEarlier,
+    BeingRead,
+    Delivering,
+}
+
+impl Hold {
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Paused => "messaging_paused",
+            Self::OperatorInbox | Self::InboxOnly => "inbox_only",
+            Self::NotRegistered => "not_registered",
+            Self::NotRunning => "not_running",
+            Self::NoProfile => "no_profile",
+            Self::Unreachable(_) => "provider_unreachable",
+            Self::StaleReading => "stale_reading",
+            Self::Obstacle(code) => code,
+            Self::Gate => "agent_blocked",
+            Self::UnknownScreen => "unknown_screen",
+            Self::Working => "working",
+            Self::Draft => "draft",
+            Self::LeftInInput => "left_in_input",
+            Self::Typing => "person_typing",
+            Self::PasteNotShown => "paste_not_shown",
+            Self::WriteFailed(_) => "write_failed",
+            Self::BehindEarlier => "behind_earlier_message",
+            Self::BeingRead => "being_read",
+            Self::Delivering => "delivering",
+        }
+    }
+
+    pub fn explanation(&self) -> String {
+        let caused = |text: &str, cause: &str| format!("{text}: {}", redact::plain(cause).trim());
+        match self {
+            Self::Paused => "messaging is paused until the operator resumes it",
+            Self::OperatorInbox => "it waits in the operator's inbox",
+            Self::NotRegistered => "the agent is no longer registered",
+            Self::NotRunning => "the agent is not running; it gets the message when it starts",
+            Self::InboxOnly => "the agent's terminal cannot be written to; it must read its inbox",
+            Self::NoProfile => "no profile describes this kind of agent; it must read its inbox",
+            Self::Unreachable(cause) => return caused("its terminal cannot be reached", cause),
+            Self::StaleReading => "there is no fresh look at its screen yet",
+            Self::Obstacle(code) => match code.as_str() {
+                "copy_mode" => "a person has scrolled its pane back",
+                "stopped" => "the agent is suspended",
+                "not_foreground" => "another program has its terminal",
+                "input_off" => "input to its pane is switched off",
+                "not_reading" => "the agent has not read what was last sent to its terminal",
+                "paste_mode_unknown" => {
+                    "its terminal cannot say whether it takes a paste; start it with `peerage run`"
+                }
+                "no_bracketed_paste" => "the agent does not take a paste as one piece now",
+                _ => return caused("its provider reports an obstacle", code),
+            },
+            Self::Gate => "the agent is at a dialog or menu, which a person must answer",
+            Self::UnknownScreen => "its screen is not recognised, so a write might not be safe",
+            Self::Working => "the agent is working; it gets the message when its turn ends",
+            Self::Draft => "its input holds other text, which a person must submit or delete",
+            Self::LeftInInput => {
+                "an earlier message is still in its input; press Enter there, or delete it"
+            }
+            Self::Typing => "a person is typing there",
+            Self::PasteNotShown => "the pasted text has not shown in its input",
+            Self::WriteFailed(cause) => {
+                return caused("the write failed and is tried again", cause);
+            }
+            Self::BehindEarlier => "an earlier message goes first",
+            Self::BeingRead => "the agent is reading it from its inbox",
+            Self::Delivering => "it is being delivered",
+        }
+        .to_owned()
+    }
+
+    /// Whether a screen that is still being drawn could cause it.
+    pub fn may_pass_at_once(&self) -> bool {
+        match self {
+            Self::Obstacle(code) => matches!(code.as_str(), "not_reading" | "redrawing"),
+            Self::PasteNotShown | Self::Draft | Self::UnknownScreen | Self::StaleReading => true,
+            _ => false,
+        }
+    }
+}
+
+/// What the input must hold for a write.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// For a paste.
+    Empty,
+    /// For Enter.
+    Only(&'a str),
+}
+
+impl Input<'_> {
+    fn check(self, reading: &Reading) -> Result<(), Hold> {
+        match self {
+            Self::Empty if reading.input_empty() => Ok(()),
+            Self::Only(text) if reading.holds_only(text) => Ok(()),
+            Self::Only(_) if reading.input_empty() => Err(Hold::PasteNotShown),
+            _ if reading.draft => Err(Hold::Draft),
+            _ => Err(Hold::UnknownScreen),
+        }
+    }
+}
+
+/// The holds that no look can lift.
+pub fn standing_hold(
+    cx: &Context,
+    target: &Address,
+    session: Option<&Session>,
+) -> Result<(), Hold> {
+    if target.agent == OPERATOR {
+        return Err(Hold::OperatorInbox);
+    }
+    if cx.store.is_paused() {
+        return Err(Hold::Paused);
+    }
+    if !cx.registry.borrow().is_registered(target) {
+        return Err(Hold::NotRegistered);
+    }
+    let session = session.filter(|session| !session.has_ended()).ok_or(Hold::NotRunning)?;
+    if !cx.providers.can_write(&session.binding()) {
+        return Err(Hold::InboxOnly);
+    }
+    cx.sessions.profile_of(session).map(drop).ok_or(Hold::NoProfile)
+}
+
+/// What is known of an agent at one moment.
+pub struct Conditions<'a> {
+    pub now: u64,
+    pub standing: Result<(), Hold>,
+    pub look: &'a Look,
+    /// By the look, its provider and the agent's hooks together.
+    pub liveness: Liveness,
+}
+
+impl<'a> Conditions<'a> {
+    pub fn of(cx: &Context, session: &Session, look: &'a Look) -> Self {
+        let standing = standing_hold(cx, session.agent(), Some(session));
+        Self { now: cx.runtime.now(), standing, look, liveness: session.judge(look).liveness }
+    }
+
+    /// The gate that every write passes.
+    pub fn may_write(&self, mode: Mode, input: Input) -> Result<(), Hold> {
+        self.standing.clone()?;
+        self.shown_hold(mode, input)?;
+        if self.now.saturating_sub(self.look.asked_at) > FRESH_MS {
+            return Err(Hold::StaleReading);
+        }
+        Ok(())
+    }
+
+    /// The holds that the look shows, however old it is.
+    pub fn shown_hold(&self, mode: Mode, input: Input) -> Result<(), Hold> {
+        let seen = self.look.seen.as_ref().map_err(|cause| Hold::Unreachable(cause.clone()))?;
+        if let Some(obstacle) = seen.view.obstacles.first() {
+            return Err(Hold::Obstacle(obstacle.clone()));
+        }
+        if self.liveness == Liveness::Blocked {
+            return Err(Hold::Gate);
+        }
+        let known = seen.read.as_ref().filter(|(_, reading)| reading.liveness != Liveness::Unknown);
+        let (profile, reading) = known.ok_or(Hold::UnknownScreen)?;
+        if self.liveness == Liveness::Working && !(mode == Mode::Steer && profile.steers()) {
+            return Err(Hold::Working);
+        }
+        input.check(reading)?;
+        if seen.view.last_key_ms_ago.is_some_and(|ago| ago < TYPING_MS) {
+            return Err(Hold::Typing);
+        }
+        Ok(())
+    }
+
+    /// Whether a turn is running that only a steer can enter (S6).
+    pub fn takes_only_steers(&self) -> bool {
+        self.liveness == Liveness::Working && self.look.profile().is_some_and(|it| it.steers())
+    }
+}

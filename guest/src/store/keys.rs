@@ -1,0 +1,93 @@
+//! The keys of the store. This is a released format: change it only by migration.
+//!
+//! | Key | Value |
+//! | --- | --- |
+//! | `head` | [`Head`](super::Head) |
+//! | `message/NUMBER` | [`Message`](crate::delivery::Message) |
+//! | `text/NUMBER` | its body, if that is long |
+//! | `binding/GOAL/AGENT`, `chain/GOAL/AGENT` | an agent's binding, and its chain |
+//! | `open/NUMBER`, `goal/GOAL/NUMBER`, `party/GOAL/AGENT/NUMBER` | empty: indexes of messages |
+//! | `key/DIGEST`, `body/DIGEST` | the number of the message that a repeat returns |
+
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+use super::records::damaged;
+use crate::delivery::Message;
+use crate::scope::OPERATOR;
+use crate::wit::{Address, Entry, Problem, Range};
+
+pub const HEAD: &str = "head";
+pub const MESSAGES: &str = "message/";
+pub const TEXTS: &str = "text/";
+pub const OPEN: &str = "open/";
+pub const BINDINGS: &str = "binding/";
+pub const CHAINS: &str = "chain/";
+
+/// Keys sort by number, since the digits have a fixed width.
+pub fn numbered(prefix: &str, number: u64) -> String {
+    format!("{prefix}{number:012x}")
+}
+
+pub fn number_in(entry: &Entry) -> Result<u64, Problem> {
+    let digits = entry.key.rsplit('/').next().unwrap_or_default();
+    u64::from_str_radix(digits, 16).map_err(|why| damaged(&entry.key, why))
+}
+
+/// Every key that begins with a prefix, which ends in a slash.
+pub fn under(prefix: &str, limit: u32) -> Range {
+    Range { start: prefix.to_owned(), end: [prefix, "\x7f"].concat(), limit, reverse: false }
+}
+
+pub fn of_agent(prefix: &str, agent: &Address) -> String {
+    [prefix, &escaped(&agent.goal), "/", &escaped(&agent.agent)].concat()
+}
+
+pub fn goal_log(goal: &str) -> String {
+    ["goal/", &escaped(goal), "/"].concat()
+}
+
+pub fn party_log(agent: &Address) -> String {
+    of_agent("party/", agent) + "/"
+}
+
+/// The keys under which logs find a message.
+pub fn in_logs(Message { sender, target, number, .. }: &Message) -> [String; 4] {
+    [goal_log(&sender.goal), goal_log(&target.goal), party_log(sender), party_log(target)]
+        .map(|log| numbered(&log, *number))
+}
+
+/// The operator is one sender, whichever goal it writes to.
+pub fn of_sender_key(sender: &Address, key: &str) -> String {
+    let goal = if sender.agent == OPERATOR { "" } else { &sender.goal };
+    digest("key/", [goal, &sender.agent, key])
+}
+
+/// The same words in answer to another message are another message (S4).
+pub fn of_body(sender: &Address, target: &Address, body: &str, answers: Option<&str>) -> String {
+    let parts = [&*sender.goal, &sender.agent, &target.goal, &target.agent, body];
+    digest("body/", parts.into_iter().chain(answers))
+}
+
+fn digest<'a>(prefix: &str, parts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u32).to_le_bytes());
+        hash.update(part);
+    }
+    let half = hash.finalize().iter().take(16).fold(0, |all, byte| all << 8 | u128::from(*byte));
+    format!("{prefix}{half:032x}")
+}
+
+fn escaped(name: &str) -> String {
+    let mut key = String::with_capacity(name.len());
+    for byte in name.bytes() {
+        if byte.is_ascii_graphic() && !matches!(byte, b'/' | b'%') {
+            key.push(byte.into());
+        } else {
+            write!(key, "%{byte:02x}").ok();
+        }
+    }
+    key
+}

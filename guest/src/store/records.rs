@@ -1,0 +1,138 @@
+//! The values of the store: a format's version, a space, and JSON. This is a released format.
+//!
+//! Version 2 is that of a message whose body is under a key of its own. All else has version 1.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::delivery::Message;
+use crate::wit::{Address, Binding, Change, Entry, Mode, Problem, Process, State};
+
+/// A moment by both clocks. The monotonic one means something only within its run.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Stamp {
+    pub run: u64,
+    pub monotonic_ms: u64,
+    pub wall_ms: i64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Bound(#[serde(with = "StoredBinding")] pub Binding);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Address")]
+pub struct StoredAddress {
+    goal: String,
+    agent: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Mode", rename_all = "snake_case")]
+pub enum StoredMode {
+    Auto,
+    FollowUp,
+    Steer,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "State", rename_all = "snake_case")]
+pub enum StoredState {
+    Queued,
+    NotSubmitted,
+    Submitted,
+    Active,
+    Stalled,
+    InDoubt,
+    Read,
+    Expired,
+    Cleared,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Binding")]
+struct StoredBinding {
+    #[serde(with = "StoredAddress")]
+    agent: Address,
+    kind: Option<String>,
+    provider: String,
+    location: String,
+    session_ref: String,
+    #[serde(with = "process_pair")]
+    process: Process,
+    #[serde(with = "optional_process_pair")]
+    keeper: Option<Process>,
+    folder: String,
+}
+
+mod process_pair {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::wit::Process;
+
+    pub fn serialize<S: Serializer>(process: &Process, to: S) -> Result<S::Ok, S::Error> {
+        (process.pid, process.started).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Process, D::Error> {
+        Deserialize::deserialize(from).map(|(pid, started)| Process { pid, started })
+    }
+}
+
+mod optional_process_pair {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::wit::Process;
+
+    pub fn serialize<S: Serializer>(process: &Option<Process>, to: S) -> Result<S::Ok, S::Error> {
+        process.map(|process| (process.pid, process.started)).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<Process>, D::Error> {
+        Ok(Option::deserialize(from)?.map(|(pid, started)| Process { pid, started }))
+    }
+}
+
+fn versioned(key: String, version: u8, record: &impl Serialize) -> Change {
+    let mut value = Vec::with_capacity(512);
+    value.extend([b'0' + version, b' ']);
+    // These records hold only strings, numbers and lists, which always serialise.
+    serde_json::to_writer(&mut value, record).ok();
+    Change { key, value: Some(String::from_utf8(value).unwrap_or_default()) }
+}
+
+pub fn put(key: String, record: &impl Serialize) -> Change {
+    versioned(key, 1, record)
+}
+
+pub fn put_message(key: String, message: &Message) -> Change {
+    versioned(key, if message.whole_body().is_some() { 1 } else { 2 }, message)
+}
+
+pub fn mark(key: String) -> Change {
+    Change { key, value: Some(String::new()) }
+}
+
+pub fn delete(key: String) -> Change {
+    Change { key, value: None }
+}
+
+pub fn read<T: DeserializeOwned>(entry: &Entry) -> Result<T, Problem> {
+    match entry.value.split_once(' ') {
+        Some(("1" | "2", json)) => {
+            serde_json::from_str(json).map_err(|why| damaged(&entry.key, why))
+        }
+        Some((version, _)) if version.parse::<u32>().is_ok() => Err(Problem::new(
+            "store_too_new",
+            format!("the store has records of version {version}; upgrade peerage to open it"),
+        )),
+        _ => Err(damaged(&entry.key, "it has no version")),
+    }
+}
+
+pub fn damaged(key: &str, why: impl std::fmt::Display) -> Problem {
+    let reason = format!(
+        "the stored record {key:?} cannot be read ({why}); nothing was changed. \
+         Restore the store from a backup, or move it aside to start afresh"
+    );
+    Problem::new("store_damaged", reason)
+}
