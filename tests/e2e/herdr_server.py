@@ -41,6 +41,7 @@ class Herdr(socketserver.ThreadingUnixStreamServer):
         super().__init__(str(path), Handler)
         self.requests, self.pane, self.instead = [], None, {}
         self.state, self.recorded_screen = "get: idle", None
+        self.terminal_id, self.errors = None, {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def fact(self, name):
@@ -56,7 +57,10 @@ class Herdr(socketserver.ThreadingUnixStreamServer):
     def answer(self, method, params):
         if method in self.instead:
             return self.instead[method] and recorded(self.instead[method])
+        if method in self.errors:
+            return {"id": "", "error": {"code": self.errors[method], "message": "it failed"}}
         agent = recorded(self.state)["result"]["agent"]
+        agent["terminal_id"] = self.terminal_id or agent["terminal_id"]
         if (params.get("pane_id") or params.get("target") or agent["pane_id"]) != agent["pane_id"]:
             return recorded("read: unknown pane")
         if method == "pane.list":
@@ -73,9 +77,10 @@ class Herdr(socketserver.ThreadingUnixStreamServer):
             return reply
         if method == "pane.read":
             return recorded(self.recorded_screen) if self.recorded_screen else self.read(params)
-        if method == "pane.send_input":
+        if method in ("pane.send_input", "pane.send_text"):
+            flags = "-dprt" if method == "pane.send_input" else "-drt"
             self.pane.tmux(
-                "load-buffer", "-", ";", "paste-buffer", "-dprt", self.pane.id, input=params["text"]
+                "load-buffer", "-", ";", "paste-buffer", flags, self.pane.id, input=params["text"]
             )
         else:
             assert params["keys"] == ["enter"]

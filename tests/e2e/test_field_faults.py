@@ -43,7 +43,7 @@ def test_a_failed_write_gives_its_cause_and_goes_out_later(peerage, tmux):
     wrapper.write_text(f'#!/bin/sh\n{failure}\nexec {shutil.which("tmux")} "$@"\n')
     wrapper.chmod(0o755)
     peerage.env["PATH"] = f"{wrapper.parent}:{peerage.env['PATH']}"
-    api = Fake(peerage, "api").start(tmux)
+    api = Fake(peerage, "api").start_and_bind(tmux.open())
     broken.touch()
     sent = peerage("send", "api", "hello", "--wait", status=1)
     assert (sent["state"], sent["error_code"]) == ("queued", "provider_failed")

@@ -1,6 +1,7 @@
 """The Herdr provider, against a server that gives Herdr's recorded replies."""
 
 import os
+from pathlib import Path
 
 import pytest
 from herdr_server import Herdr
@@ -29,20 +30,40 @@ def api(peerage, herdr):
     return Fake(peerage, "api").start_in_shell(herdr.pane)
 
 
+@pytest.fixture
+def bound(peerage, herdr):
+    return Fake(peerage, "api").start_and_bind(herdr.pane, f"herdr:w1:p1@{herdr.server_address}")
+
+
 def test_the_provider_keeps_to_its_declaration(peerage, tmux, herdr):
     typed = f"""sh -c 'tmux -S {tmux.socket} send-keys -t {herdr.pane.id} "$*" Enter' sh"""
     assert peerage("conform", "--terminal", typed)["rules"] == {"V:herdr": True}
 
 
-def test_a_message_is_pasted_seen_and_entered_with_no_prompt_call(peerage, herdr, api):
+def test_a_message_is_pasted_seen_and_entered_with_no_prompt_call(peerage, herdr, bound):
     presence = peerage.row("api")["presence"]
     assert (presence["provider"], presence["provider_session_ref"]) == (
         "herdr",
         "herdr:term_6637a4d8d110a1",
     )
     peerage("send", "api", "!touch x\x1b[201~\r", "--wait")
-    assert api.bodies() == ["!touch x␛[201~"]
-    assert herdr.writes() == ["pane.send_input", "agent.send_keys"]
+    assert bound.bodies() == ["!touch x␛[201~"]
+    first, *pieces, last = herdr.writes()
+    assert (first, set(pieces), last) == ("pane.send_input", {"pane.send_text"}, "agent.send_keys")
+
+
+def test_run_writes_through_its_own_terminal_and_names_the_agent_to_herdr(peerage, herdr, api):
+    peerage("send", "api", "hello", "--wait")
+    assert (api.bodies(), herdr.writes()) == (["hello"], [])
+    assert peerage.row("api")["presence"]["provider"] == "herdr"
+    in_front = Path(f"/proc/{herdr.fact('pane_pid')}/stat").read_text().split()[7]
+    assert b"\0HERDR_AGENT=fake\0" in Path(f"/proc/{in_front}/environ").read_bytes()
+
+
+def test_a_bound_program_that_takes_no_paste_gets_nothing(peerage, herdr, bound):
+    bound.set(brackets=False)
+    peerage.reaches(peerage("send", "api", "one\ntwo"), "queued", "no_bracketed_paste")
+    assert bound.received() == ""
 
 
 @pytest.mark.parametrize(
@@ -112,7 +133,39 @@ def test_a_missing_method_or_a_lost_socket_is_unreachable(peerage, herdr, api):
     peerage.reaches(sent, "active")
 
 
-def test_a_write_with_no_reply_is_in_doubt_and_not_repeated(peerage, herdr, api):
-    herdr.instead["pane.send_input"] = None
+def test_a_write_with_no_reply_is_in_doubt_and_not_repeated(peerage, herdr, bound):
+    herdr.instead["pane.send_text"] = None
     assert peerage("send", "api", "hello", "--wait", status=3)["state"] == "in_doubt"
-    assert herdr.writes() == ["pane.send_input"]
+    assert herdr.writes() == ["pane.send_input", "pane.send_text"]
+
+
+@pytest.mark.parametrize(
+    ("method", "code"),
+    [("pane.send_text", "pane_send_failed"), ("agent.send_keys", "agent_send_keys_failed")],
+)
+def test_a_write_that_herdr_could_not_queue_is_tried_again(peerage, herdr, bound, method, code):
+    herdr.errors[method] = code
+    sent = peerage("send", "api", "hello")
+    until(lambda: method in herdr.writes())
+    herdr.errors.clear()
+    peerage.reaches(sent, "active")
+    assert bound.bodies() == ["hello"] and herdr.writes().count(method) > 1
+
+
+@pytest.mark.parametrize("started", ["api", "bound"])
+def test_an_agent_is_followed_through_a_handoff(peerage, herdr, request, started):
+    agent = request.getfixturevalue(started)
+    for number in "12":
+        herdr.terminal_id = f"term_after_{number}"
+        peerage("send", "api", number, "--wait")
+    assert agent.bodies() == ["1", "2"]
+
+
+def test_a_named_session_has_its_own_socket(peerage, herdr):
+    session = peerage.folder / ".config/herdr/sessions/work"
+    session.mkdir(parents=True)
+    (session / "herdr.sock").symlink_to(herdr.server_address)
+    api = Fake(peerage, "api").start_in_shell(herdr.pane, bound=False)
+    assert peerage.refusal("bind", "api", "herdr:w1:p1") == "location_not_found"
+    env = {**peerage.env, "HERDR_SESSION": "work"}
+    assert peerage("bind", "api", "herdr:w1:p1", "--kind", "fake", env=env)["pid"] == api.pid

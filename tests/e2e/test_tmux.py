@@ -17,9 +17,15 @@ def tmux(peerage, request):
     server.close()
 
 
-@pytest.fixture
-def api(peerage, tmux):
-    return Fake(peerage, "api").start(tmux)
+@pytest.fixture(params=["run", "bind"])
+def api(peerage, tmux, request):
+    api = Fake(peerage, "api")
+    if request.param == "run":
+        return api.start(tmux)
+    api.terminal = tmux.open(api.program)
+    api.ready(bound=False)
+    peerage("bind", "api", api.terminal.location, "--kind", "fake")
+    return api.ready()
 
 
 def test_the_provider_keeps_to_its_declaration(peerage, tmux):

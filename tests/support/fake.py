@@ -42,6 +42,18 @@ class Fake:
         terminal.press(shlex.join(self.command if bound else self.program) + "\r")
         return self.ready(bound)
 
+    def start_and_bind(self, terminal, location=None):
+        """Starts it from a shell with no `run`, so that its provider does the writing."""
+        self.start_in_shell(terminal, bound=False)
+        self.peerage("bind", self.name, location or terminal.location, "--kind", "fake")
+        return self.ready()
+
+    def under(self, *words):
+        """Puts a wrapper between `run` and the agent. A `{}` in it stands for the agent's command."""
+        wrapper = [word.replace("{}", shlex.join(self.program)) for word in words]
+        self.command[-len(self.program) :] = wrapper + self.program * (wrapper == list(words))
+        return self
+
     def ready(self, bound=True):
         self.pid = until(lambda: self.events("pid"))[0]
         if bound:

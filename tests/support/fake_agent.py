@@ -31,6 +31,8 @@ class Agent:
     deaf = False  # Enter is ignored
     gate_after = None  # a dialog opens this long after the next paste
     gate_at = gate_drawn_at = 0
+    mid_paste = None  # after its first read of a paste: crash, vanish, stop, or a command to run
+    counter = False  # a number above the input is redrawn every millisecond
 
     def __init__(self, folder):
         self.log = (folder / "log").open("a", buffering=1)
@@ -55,6 +57,18 @@ class Agent:
             else:
                 key, self.pending = self.pending[0], self.pending[1:]
                 self.press(key)
+
+    def falter(self):
+        trouble, self.mid_paste = self.mid_paste, None
+        self.note(faltered=trouble)
+        if trouble == "crash":
+            termios.tcsetattr(0, termios.TCSANOW, self.cooked)
+            os.write(1, b"\x1b[?2004l\x1b[99B\n")
+            sys.exit(1)
+        elif trouble in ("vanish", "stop"):
+            os.kill(os.getpid(), signal.SIGKILL if trouble == "vanish" else signal.SIGSTOP)
+        else:
+            subprocess.run(trouble)
 
     def press(self, key):
         if self.shows == "blocked":
@@ -128,6 +142,8 @@ def main():
         agent.open_gate_if_due()
         agent.draw()
         patience = max(agent.gate_at - time.monotonic(), 0) if agent.gate_at else None
+        while agent.counter and not select.select([0, control], [], [], 0.001)[0]:
+            os.write(1, b"\x1b7\x1b[1;60H%d\x1b8" % time.monotonic_ns())
         if not (ready := select.select([0, control], [], [], patience)[0]):
             continue
         if control in ready:
@@ -135,6 +151,8 @@ def main():
                 agent.obey(json.loads(line))
         elif chunk := os.read(0, 1 << 16):
             agent.take(decoder.decode(chunk))
+            if agent.pasting and agent.mid_paste:
+                agent.falter()
         else:
             return
 

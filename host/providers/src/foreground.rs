@@ -1,10 +1,5 @@
 //! Who has a terminal's keyboard, as the operating system tells it.
 
-use std::path::Path;
-
-use nix::fcntl::{OFlag, open};
-use nix::sys::stat::Mode;
-use nix::sys::termios::{LocalFlags, tcgetattr};
 use peerage_host::Process;
 
 use crate::process::{self, Status};
@@ -13,6 +8,8 @@ pub(crate) const COPY_MODE: &str = "copy_mode";
 pub(crate) const INPUT_OFF: &str = "input_off";
 pub(crate) const NO_BRACKETED_PASTE: &str = "no_bracketed_paste";
 pub(crate) const NOT_FOREGROUND: &str = "not_foreground";
+pub(crate) const NOT_READING: &str = "not_reading";
+pub(crate) const PASTE_MODE_UNKNOWN: &str = "paste_mode_unknown";
 pub(crate) const STOPPED: &str = "stopped";
 
 const SHELLS: &[&str] = &[
@@ -50,24 +47,107 @@ const KEYBOARD_TAKERS: &[&str] = &[
 
 const MAX_FAMILY: usize = 256;
 
-/// Opens a terminal only to ask about it.
-const PEEK: OFlag = OFlag::O_NOCTTY.union(OFlag::O_NONBLOCK).union(OFlag::O_CLOEXEC);
+/// The program that would read what is written for an agent.
+pub(crate) struct Reader {
+    /// The agent's own process or, if that is a shell, the program that the shell waits for.
+    pub status: Status,
+    /// The shells that wait for it, outermost first.
+    pub shells: Vec<Status>,
+    /// Its descendants that share its process group and use its terminal.
+    helpers: Vec<Status>,
+}
 
-/// Whatever keeps a paste from reaching this process as a paste.
-pub(crate) fn obstacles(agent: &Status) -> Vec<String> {
-    let helpers = helpers_on_terminal(agent);
-    let obstacle = if agent.stopped || helpers.iter().any(|helper| helper.stopped) {
-        STOPPED
-    } else if agent.group != agent.foreground_group
-        || helpers.iter().any(|helper| is_editor(helper.process.pid))
-    {
-        NOT_FOREGROUND
-    } else if agent.terminal.as_deref().is_some_and(reads_whole_lines) {
-        NO_BRACKETED_PASTE
-    } else {
-        return Vec::new();
+impl Reader {
+    pub fn under(agent: Status) -> Self {
+        let (status, shells) = Self::descend(agent);
+        let descendants = family(status.clone(), |member| member.group == status.group);
+        let uses_terminal =
+            |member: &Status| (0..2).any(|stream| is_terminal(member, stream) == Some(true));
+        let helpers = descendants.into_iter().skip(1).filter(uses_terminal).collect();
+        Self { status, shells, helpers }
+    }
+
+    /// Follows shells to the program in front, and gives it and them.
+    pub fn descend(agent: Status) -> (Status, Vec<Status>) {
+        let (mut status, mut shells) = (agent, Vec::new());
+        while let Some(job) = foreground_job(&status).filter(|_| shells.len() < MAX_FAMILY) {
+            shells.push(std::mem::replace(&mut status, job));
+        }
+        (status, shells)
+    }
+
+    /// Whatever keeps a paste from reaching the agent as a paste.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        if self.members().any(|member| member.stopped) {
+            Some(STOPPED)
+        } else if self.is_displaced() {
+            Some(NOT_FOREGROUND)
+        } else {
+            self.status.tty()?.reads_whole_lines().then_some(NO_BRACKETED_PASTE)
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.members().any(|member| member.busy)
+    }
+
+    fn members(&self) -> impl Iterator<Item = &Status> {
+        std::iter::once(&self.status).chain(&self.helpers)
+    }
+
+    /// Whether a shell, an editor or another job has the keyboard.
+    fn is_displaced(&self) -> bool {
+        let Status { process, group, foreground_group, .. } = self.status;
+        let command = process::command(process.pid);
+        let takes_keyboard = |helper: &Status| {
+            let command = process::command(helper.process.pid);
+            is_editor(helper.process.pid, &command) || is_prompt(&command)
+        };
+        group != foreground_group
+            || (is_shell(&command) && !runs_script(&command))
+            || (!self.shells.is_empty() && is_editor(process.pid, &command))
+            || self.helpers.iter().any(takes_keyboard)
+    }
+}
+
+/// The child that a shell has given its terminal to, or the shell that will have done so.
+fn foreground_job(shell: &Status) -> Option<Status> {
+    if !is_shell(&process::command(shell.process.pid)) {
+        return None;
+    }
+    // A program can hide its open files, as Codex does.
+    let reads =
+        |child: &Status| child.terminal == shell.terminal && is_terminal(child, 0) != Some(false);
+    let children = process::children(shell.process.pid).into_iter().filter_map(process::status);
+    let children: Vec<Status> = children.filter(reads).collect();
+    let in_front = children.iter().rfind(|child| child.group == shell.foreground_group);
+    let inner_shell = || {
+        let mut awake = children.iter().filter(|_| shell.group != shell.foreground_group);
+        awake.rfind(|child| is_shell(&process::command(child.process.pid)))
     };
-    vec![obstacle.to_owned()]
+    in_front.or_else(inner_shell).cloned()
+}
+
+/// Whether a standard stream of this process is its terminal, where that can be seen.
+fn is_terminal(status: &Status, stream: i32) -> Option<bool> {
+    let path = process::open_file(status.process.pid, stream)?;
+    Some(Some(&path) == status.terminal.as_ref() || path.as_os_str() == "/dev/tty")
+}
+
+fn is_shell(command: &[String]) -> bool {
+    command.first().is_some_and(|word| SHELLS.contains(&program_name(word)))
+}
+
+/// Whether it is a shell that takes its commands from the terminal.
+fn is_prompt(command: &[String]) -> bool {
+    is_shell(command) && command[1..].iter().all(|word| word.starts_with('-'))
+}
+
+/// Whether a shell runs a file, which may be an agent, and not a command string or a prompt.
+fn runs_script(shell: &[String]) -> bool {
+    let mut options = shell.iter().skip(1).take_while(|word| word.starts_with('-'));
+    !is_prompt(shell)
+        && options.all(|word| !word.starts_with("--") && !word.contains(['c', 'i', 's']))
 }
 
 /// The agent that has the keyboard of the terminal whose first process is `root`.
@@ -86,16 +166,14 @@ pub(crate) fn agent_under(
             })
             .map(|member| (member.process, process::command(member.process.pid)))
             .collect();
-    let is_shell = |command: &[String]| {
-        command.first().is_none_or(|word| SHELLS.contains(&program_name(word)))
-    };
-    let runs_script =
-        |command: &[String]| command.get(1).is_some_and(|word| !word.starts_with('-'));
     let named = candidates
         .iter()
         .find(|(_, command)| is_agent(command) && (!is_shell(command) || runs_script(command)));
-    let first_program = || candidates.iter().find(|(_, command)| !is_shell(command));
-    match named.or_else(|| first_program().filter(|(process, _)| !is_editor(process.pid))) {
+    let first_program =
+        || candidates.iter().find(|(_, command)| !command.is_empty() && !is_shell(command));
+    match named
+        .or_else(|| first_program().filter(|(process, command)| !is_editor(process.pid, command)))
+    {
         Some(&(process, _)) => Ok(process),
         None => {
             let holder = first_program().and_then(|(_, command)| command.first());
@@ -106,14 +184,6 @@ pub(crate) fn agent_under(
             ))
         }
     }
-}
-
-/// The agent's descendants that share its process group and use its terminal.
-fn helpers_on_terminal(agent: &Status) -> Vec<Status> {
-    let Some(terminal) = &agent.terminal else { return Vec::new() };
-    let descendants =
-        family(agent.clone(), |member| member.group == agent.group).into_iter().skip(1);
-    descendants.filter(|member| process::uses_terminal(member.process.pid, terminal)).collect()
 }
 
 /// `root`, then the descendants that belong, nearest first.
@@ -127,8 +197,7 @@ fn family(root: Status, belongs: impl Fn(&Status) -> bool) -> Vec<Status> {
     members
 }
 
-fn is_editor(pid: u32) -> bool {
-    let command = process::command(pid);
+fn is_editor(pid: u32, command: &[String]) -> bool {
     let Some(program) = command.first().map(|word| program_name(word)) else { return false };
     let is_chosen = |variable| {
         let choice = process::variable(pid, variable).unwrap_or_default();
@@ -145,14 +214,4 @@ fn is_editor(pid: u32) -> bool {
 /// A login shell's name starts with a dash.
 fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word).trim_start_matches('-')
-}
-
-pub(crate) fn columns(terminal: &Path) -> Option<u16> {
-    Some(crate::pty::measure(open(terminal, PEEK, Mode::empty()).ok()?)?.ws_col)
-}
-
-/// In canonical mode the kernel hands over each line by itself, and cuts long ones.
-fn reads_whole_lines(terminal: &Path) -> bool {
-    let modes = open(terminal, PEEK, Mode::empty()).and_then(tcgetattr);
-    modes.is_ok_and(|modes| modes.local_flags.contains(LocalFlags::ICANON))
 }

@@ -6,20 +6,26 @@
 pub mod launch;
 pub mod process;
 
+mod direct;
 mod foreground;
 mod herdr;
 mod locate;
 mod location;
 mod neovim;
+mod paste;
 mod pty;
 mod socket;
 mod text;
 mod tmux;
+mod tty;
 
+use std::path::Path;
 use std::sync::Arc;
 
 pub use locate::locate;
 use peerage_host::{Binding, Declaration, Outcome, ReadOrder, WriteOrder};
+
+use self::launch::{Placement, Site};
 
 /// One kind of terminal. Every method returns within a few seconds, whatever the terminal does.
 pub trait Provider: Send + Sync {
@@ -41,9 +47,26 @@ pub trait Provider: Send + Sync {
 
     /// Writes one carriage return.
     fn enter(&self, order: &WriteOrder) -> Outcome;
+
+    /// Where this process is, if `terminal` is one of this provider's. `embedded` is the socket of
+    /// the embedded terminal that `run` puts underneath, if it has one.
+    fn detect(&self, _terminal: &Path, _embedded: Option<&Path>) -> Option<Site> {
+        None
+    }
+
+    /// The agent that is running already in the terminal named `target`, on the server at `socket`
+    /// or else the usual one. `is_agent` says whether a command line starts an agent.
+    fn locate(
+        &self,
+        _target: &str,
+        _socket: Option<&Path>,
+        _is_agent: &dyn Fn(&[String]) -> bool,
+    ) -> Result<Placement, String> {
+        Err("a safe write there needs the terminal that `peerage run` makes; start the agent with it".to_owned())
+    }
 }
 
-/// Every built-in provider. They keep no state: a binding holds all that is needed to find its agent.
+/// Every built-in provider. A binding holds all that is needed to find its agent.
 pub fn all() -> Vec<Arc<dyn Provider>> {
     vec![Arc::new(pty::Pty), Arc::new(tmux::Tmux), Arc::new(neovim::Neovim), Arc::new(herdr::Herdr)]
 }
@@ -53,6 +76,13 @@ pub fn all() -> Vec<Arc<dyn Provider>> {
 enum Stroke {
     Paste,
     Enter,
+}
+
+/// The process on a pane's own terminal, while the agent lives: `run` if it has put the embedded
+/// terminal underneath, and otherwise the agent.
+fn occupant(binding: &Binding, is_embedded: bool) -> Option<process::Status> {
+    let agent = process::status_of(binding.process)?;
+    if is_embedded { process::status_of(binding.keeper?) } else { Some(agent) }
 }
 
 /// The outcome for an agent whose terminal does not answer: only its own process says that it is gone.

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use crate::Provider;
 use crate::launch::Placement;
-use crate::{herdr, tmux};
+use crate::tmux::Tmux;
 
 /// Finds the agent in the foreground of a terminal.
 ///
@@ -14,13 +15,12 @@ pub fn locate(location: &str, is_agent: &dyn Fn(&[String]) -> bool) -> Result<Pl
         Some(at) => (&location[..at], Some(Path::new(&location[at + 1..]))),
         None => (location, None),
     };
-    let found = match place.split_once(':') {
-        Some(("tmux", target)) => tmux::locate(target, socket, is_agent),
-        Some(("herdr", target)) => herdr::locate(target, socket, is_agent),
-        Some(("pty" | "neovim", _)) => {
-            Err("a safe write there needs the terminal that `peerage run` makes; start the agent with it".to_owned())
-        }
-        _ => tmux::locate(place, socket, is_agent),
+    let named = place.split_once(':').and_then(|(name, target)| {
+        Some((crate::all().into_iter().find(|it| it.declaration().name == name)?, target))
+    });
+    let found = match named {
+        Some((provider, target)) => provider.locate(target, socket, is_agent),
+        None => Tmux.locate(place, socket, is_agent),
     };
     found.map_err(|cause| format!("cannot bind {location:?}: {cause}"))
 }

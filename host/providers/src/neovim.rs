@@ -30,9 +30,9 @@ struct Place {
 }
 
 /// The site of an embedded terminal, if the `terminal` around it is a buffer of an editor above us.
-pub(crate) fn enclosing(terminal: &Path, socket: &Path) -> Option<Site> {
+fn enclosing(terminal: &Path, socket: &Path) -> Option<Site> {
     let (pid, buffer) = find_buffer(std::env::var_os("NVIM")?.as_ref(), terminal.to_str()?).ok()?;
-    let editor = process::identify(pid).filter(|_| process::runs_under(pid))?;
+    let editor = process::identify(pid).filter(|_| process::runs_under(std::process::id(), pid))?;
     let location = location::encode(&Place { socket: socket.to_owned(), editor }).ok()?;
     Some(Site { provider: NAME, location, session_ref: format!("{NAME}:{pid}:{buffer}") })
 }
@@ -77,7 +77,7 @@ impl Provider for Neovim {
     }
 
     fn look(&self, bindings: &[Binding]) -> Vec<Outcome> {
-        bindings.iter().map(|it| through_editor(it, || crate::pty::look(it))).collect()
+        bindings.iter().map(|it| through_editor(it, || Pty::look_at(it))).collect()
     }
 
     fn read(&self, order: &ReadOrder) -> Outcome {
@@ -90,5 +90,9 @@ impl Provider for Neovim {
 
     fn enter(&self, order: &WriteOrder) -> Outcome {
         through_editor(&order.binding, || Pty.enter(order))
+    }
+
+    fn detect(&self, terminal: &Path, embedded: Option<&Path>) -> Option<Site> {
+        enclosing(terminal, embedded?)
     }
 }

@@ -112,6 +112,9 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
         },
         Err(problem) => return Err(problem),
     };
+    if let Some(kind) = &kind {
+        launch::name_agent_for_herdr(kind);
+    }
     let marker = match &agent {
         Ok(agent) => format!("{}/{}", agent.goal, agent.agent),
         Err(problem) if is_outage(problem) => claim.name.clone(),
@@ -138,7 +141,7 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
 
     let (refusal, (late_refusals, late_refusal)) = (RefCell::new(None), mpsc::channel());
     let started = Instant::now();
-    let ended = launch::run(launch, |placement| {
+    let bind = |placement: Placement| {
         match agent.and_then(|agent| claim.bind(agent, kind.clone(), placement.clone())) {
             Ok(binding) => drop(thread::spawn(move || attend(&claim.client, &binding))),
             Err(problem) if is_outage(&problem) => {
@@ -151,7 +154,8 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
         }
         awaited.begin(equipped.has_tools);
         Ok(())
-    });
+    };
+    let ended = launch::run_reporting(launch, bind, report::warn);
     match ended {
         Ok(status) => {
             if let Ok(problem) = late_refusal.try_recv() {

@@ -19,7 +19,7 @@ pub fn draw(frame: &mut Frame, board: &Dashboard) {
     let messages = messages(board);
     let log = (messages.len() as u16 + 1).clamp(2, (height / 4).max(2));
     let footer = footer(board, frame.area().width);
-    let footer_rows = 1 + u16::from(footer.width() > frame.area().width.into());
+    let footer_rows = 1 + u16::from(footer.width() > usize::from(frame.area().width));
     let [top, agents, screen, log, bottom] =
         Layout::vertical([Length(1), Length(agents), Fill(1), Length(log), Length(footer_rows)])
             .areas(frame.area());

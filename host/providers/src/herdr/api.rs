@@ -113,9 +113,14 @@ impl Api<'_> {
         self.call("pane.read", params, "read")
     }
 
-    /// Never `agent.prompt`, which presses Enter later with no second look.
+    /// In brackets if the program asked for them. Never `agent.prompt`, which presses Enter later with no second look.
     pub fn paste(self, pane: &Pane, text: &str) -> Result<String, CallError> {
         self.call("pane.send_input", json!({"pane_id": pane.pane_id, "text": text}), "type")
+    }
+
+    /// Writes these bytes, never in brackets.
+    pub fn send_text(self, pane: &Pane, text: &str) -> Result<String, CallError> {
+        self.call("pane.send_text", json!({"pane_id": pane.pane_id, "text": text}), "type")
     }
 
     /// Where Herdr knows the agent, it checks once more that the agent has the keyboard.

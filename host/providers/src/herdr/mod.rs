@@ -1,34 +1,28 @@
-//! Herdr, over its socket. It guards no write itself, so each is checked here just before.
+//! Herdr, over its socket.
 
 mod api;
 mod find;
+mod write;
 
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-pub(crate) use find::{enclosing, locate};
+pub use find::name_agent;
 use peerage_host::{
     Binding, Declaration, Detail, Liveness, Outcome, ReadOrder, Screen, Source, View, WriteOrder,
 };
 use serde::{Deserialize, Serialize};
 
-use self::api::{Agent, Api, CallError, Pane, Scroll};
+use self::api::{Agent, Api, Pane, Scroll};
+use self::write::write;
+use crate::launch::{Placement, Site};
 use crate::process::{self, Status};
-use crate::{Provider, Stroke, foreground, location, text, unreachable};
+use crate::pty::Embedded;
+use crate::{Provider, Stroke, direct, foreground, location, text, unreachable};
 
 const NAME: &str = "herdr";
 const MAX_LINES: u32 = 1000;
-
-/// With these, Herdr is known to have typed nothing.
-const NOTHING_TYPED: [&str; 7] = [
-    "invalid_request",
-    "invalid_key",
-    "pane_not_found",
-    "agent_not_found",
-    "agent_not_ready",
-    "agent_blocked",
-    "agent_not_idle",
-];
 
 pub(crate) struct Herdr;
 
@@ -37,6 +31,9 @@ pub(crate) struct Herdr;
 struct Place {
     socket: PathBuf,
     terminal_id: String,
+    /// The socket of the embedded terminal underneath, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    embedded: Option<PathBuf>,
 }
 
 /// What one server says of all its panes.
@@ -55,9 +52,13 @@ impl Survey {
     }
 
     fn find(&self, binding: &Binding) -> Result<(&Pane, Scroll), Outcome> {
-        let Place { terminal_id, .. } = location::decode(binding).map_err(Outcome::Failed)?;
-        let pane = self.panes.iter().find(|pane| pane.terminal_id == terminal_id);
-        let pane = pane.ok_or_else(|| match process::status_of(binding.process) {
+        let Place { terminal_id, embedded, .. } =
+            location::decode(binding).map_err(Outcome::Failed)?;
+        let occupant = crate::occupant(binding, embedded.is_some());
+        let pane = self
+            .with_id(&terminal_id)
+            .or_else(|| self.handed_over(&terminal_id, occupant.as_ref()?));
+        let pane = pane.ok_or_else(|| match occupant {
             Some(Status { terminal: Some(_), .. }) => {
                 Outcome::Failed("Herdr does not show the pane".into())
             }
@@ -69,6 +70,25 @@ impl Survey {
         ))
     }
 
+    fn with_id(&self, terminal_id: &str) -> Option<&Pane> {
+        self.panes.iter().find(|pane| pane.terminal_id == terminal_id)
+    }
+
+    /// `herdr update --handoff` keeps every process and terminal, and gives the terminals new ids.
+    fn handed_over(&self, old_id: &str, occupant: &Status) -> Option<&Pane> {
+        static NEW_IDS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+        let new_ids = || NEW_IDS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pane) = new_ids().get(old_id).and_then(|id| self.with_id(id)) {
+            return Some(pane);
+        }
+        let (terminal, pid) = (occupant.terminal.as_deref()?, occupant.process.pid);
+        let pane =
+            self.panes.iter().find(|it| find::holds(Api(&self.socket), it, terminal, pid))?;
+        new_ids().insert(old_id.to_owned(), pane.terminal_id.clone());
+        Some(pane)
+    }
+
+    /// What Herdr shows. An embedded terminal underneath has yet to add its part.
     fn look(&self, binding: &Binding) -> Result<(&Pane, View), Outcome> {
         let (pane, scroll) = self.find(binding)?;
         // `visible` would follow a person's scrolling, and `detection` has no styles.
@@ -78,9 +98,9 @@ impl Survey {
             .text
             .replace("\r\n", "\n");
         // Checked after the read, so that the screen is known to be from the agent's lifetime.
-        let agent = process::status_of(binding.process).ok_or(Outcome::Gone)?;
-        let columns =
-            agent.terminal.as_deref().and_then(foreground::columns).ok_or(Outcome::Gone)?;
+        let is_embedded = embedded(binding).is_some();
+        let agent = crate::occupant(binding, is_embedded).ok_or(Outcome::Gone)?;
+        let columns = agent.tty().and_then(|tty| tty.columns()).ok_or(Outcome::Gone)?;
         let screen = Screen {
             columns,
             rows: scroll.viewport_rows,
@@ -89,8 +109,11 @@ impl Survey {
             title: pane.terminal_title.clone().unwrap_or_default(),
             alternate: None,
         };
-        let mut obstacles = foreground::obstacles(&agent);
-        obstacles.extend((scroll.offset_from_bottom > 0).then(|| foreground::COPY_MODE.to_owned()));
+        let obstacles = [
+            (!is_embedded).then(|| direct::obstacle(&agent)).flatten(),
+            (scroll.offset_from_bottom > 0).then_some(foreground::COPY_MODE),
+        ];
+        let obstacles = obstacles.into_iter().flatten().map(str::to_owned).collect();
         let known = self.agents.iter().find(|agent| agent.terminal_id == pane.terminal_id);
         let sequence = known.and_then(|agent| agent.state_change_seq).map(|it| it.to_string());
         let view = View {
@@ -111,6 +134,10 @@ impl Survey {
         };
         Ok((pane, view))
     }
+}
+
+fn embedded(binding: &Binding) -> Option<PathBuf> {
+    location::decode::<Place>(binding).ok()?.embedded
 }
 
 fn liveness(status: &str) -> Option<Liveness> {
@@ -143,27 +170,6 @@ fn read(order: &ReadOrder) -> Result<Outcome, Outcome> {
     Ok(Outcome::Text(text))
 }
 
-fn write(order: &WriteOrder, stroke: Stroke) -> Result<Outcome, Outcome> {
-    let deadline = Instant::now() + Duration::from_millis(order.within_ms.into());
-    let survey = survey(&order.binding)?;
-    let (pane, view) = survey.look(&order.binding)?;
-    if view.stamp != order.stamp || !view.obstacles.is_empty() || Instant::now() > deadline {
-        return Ok(Outcome::Stale);
-    }
-    let written = match stroke {
-        Stroke::Paste => Api(&survey.socket).paste(pane, &order.text),
-        Stroke::Enter => Api(&survey.socket).enter(pane),
-    };
-    let Err(error) = written else { return Ok(Outcome::Done) };
-    Ok(match &error {
-        CallError::NotSent(_) => Outcome::Failed(error.to_string()),
-        CallError::Refused { code, .. } if NOTHING_TYPED.contains(&code.as_str()) => {
-            Outcome::Failed(error.to_string())
-        }
-        _ => Outcome::Uncertain(error.to_string()),
-    })
-}
-
 impl Provider for Herdr {
     fn declaration(&self) -> Declaration {
         Declaration {
@@ -183,10 +189,10 @@ impl Provider for Herdr {
             max_lines: MAX_LINES,
             writes: true,
             delivery_errors: text::strings(&["gone", "stale", "failed", "uncertain"]),
-            survives: "a detach and a move; neither a server restart nor a reboot".to_owned(),
+            survives: "a detach, a move and a handoff; neither a server restart nor a reboot".to_owned(),
             pinned_waits: true,
             sequence:
-                "`state_change_seq` guards each write; waits count the changes that looks show"
+                "`state_change_seq` guards each write through Herdr; waits count the changes that looks show"
                     .to_owned(),
             rollup: None,
             details: Vec::new(),
@@ -202,9 +208,11 @@ impl Provider for Herdr {
     fn look(&self, bindings: &[Binding]) -> Vec<Outcome> {
         let Some(survey) = bindings.first().map(Survey::of) else { return Vec::new() };
         let look = |binding| match &survey {
-            Ok(survey) => {
-                survey.look(binding).map_or_else(|outcome| outcome, |(_, view)| Outcome::Seen(view))
-            }
+            Ok(survey) => match (survey.look(binding), embedded(binding)) {
+                (Ok((_, view)), Some(socket)) => Embedded(&socket).look_inside(binding, view),
+                (Ok((_, view)), None) => Outcome::Seen(view),
+                (Err(outcome), _) => outcome,
+            },
             Err(cause) => unreachable(binding, cause),
         };
         bindings.iter().map(look).collect()
@@ -220,5 +228,18 @@ impl Provider for Herdr {
 
     fn enter(&self, order: &WriteOrder) -> Outcome {
         write(order, Stroke::Enter).unwrap_or_else(|outcome| outcome)
+    }
+
+    fn detect(&self, terminal: &Path, embedded: Option<&Path>) -> Option<Site> {
+        find::enclosing(terminal, embedded)
+    }
+
+    fn locate(
+        &self,
+        target: &str,
+        socket: Option<&Path>,
+        is_agent: &dyn Fn(&[String]) -> bool,
+    ) -> Result<Placement, String> {
+        find::locate(target, socket, is_agent)
     }
 }

@@ -1,6 +1,8 @@
-//! Starts an agent in the current terminal, and stays its parent.
+//! Starts an agent in the current terminal, and stays until it ends.
 
 mod child;
+mod keeper;
+mod site;
 mod supervise;
 
 use std::ffi::{OsStr, OsString};
@@ -9,13 +11,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{env, io};
 
-use nix::unistd::{AccessFlags, access, ttyname};
+use nix::unistd::{AccessFlags, access};
 use peerage_host::{Address, Binding, Process};
 
 use self::child::HeldChild;
-use crate::process::{self, MARKER};
-use crate::pty::{self, Relay};
-use crate::{herdr, neovim, tmux};
+use self::site::Setting;
+pub use self::site::Site;
+pub use crate::herdr::name_agent as name_agent_for_herdr;
+use crate::process::MARKER;
+use crate::pty::DAEMON_SOCKET;
 
 /// What to start.
 #[derive(Debug, Clone)]
@@ -54,26 +58,11 @@ pub enum LaunchError {
     Failed { program: String, cause: io::Error },
 }
 
-/// A terminal of some provider, with no agent in it yet.
-pub(crate) struct Site {
-    pub provider: &'static str,
-    pub location: String,
-    pub session_ref: String,
-}
-
 impl Placement {
     /// The binding of this agent here.
     pub fn binding(self, agent: Address, kind: Option<String>) -> Binding {
         let Self { provider, location, session_ref, process, keeper, folder } = self;
         Binding { agent, kind, provider, location, session_ref, process, keeper, folder }
-    }
-}
-
-impl Site {
-    pub fn holding(self, process: Process, keeper: Option<Process>) -> Placement {
-        let Self { provider, location, session_ref } = self;
-        let folder = process::folder(process.pid).unwrap_or_default();
-        Placement { provider: provider.to_owned(), location, session_ref, process, keeper, folder }
     }
 }
 
@@ -85,30 +74,31 @@ pub fn run(
     launch: Launch,
     bind: impl FnOnce(Placement) -> Result<(), String>,
 ) -> Result<ExitStatus, LaunchError> {
+    run_reporting(launch, bind, |_| {})
+}
+
+/// As [`run`]. If the agent has to start without the embedded terminal, `warn` is told why.
+pub fn run_reporting(
+    launch: Launch,
+    bind: impl FnOnce(Placement) -> Result<(), String>,
+    warn: impl FnOnce(&str),
+) -> Result<ExitStatus, LaunchError> {
     let program =
         launch.command.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
     let command = command(&launch).ok_or_else(|| LaunchError::NotFound(program.clone()))?;
     let failed = |cause| LaunchError::Failed { program: program.clone(), cause };
 
-    let terminal = ttyname(io::stdin()).ok();
-    let pane =
-        terminal.as_deref().and_then(|it| tmux::enclosing(it).or_else(|| herdr::enclosing(it)));
-    let (site, relay) = match pane {
-        Some(site) => (site, None),
-        None => {
-            let relay = Relay::open(&launch.socket_folder).map_err(failed)?;
-            let buffer = terminal.and_then(|it| neovim::enclosing(&it, relay.socket()));
-            let site = buffer.map_or_else(|| pty::site(relay.socket()), Ok);
-            (site.map_err(io::Error::other).map_err(failed)?, Some(relay))
-        }
-    };
-    let child = HeldChild::fork(command, relay.as_ref()).map_err(failed)?;
-    if let Some(relay) = &relay {
-        relay.serve(child.process()).map_err(failed)?;
+    let setting =
+        Setting::prepare(&launch.socket_folder, warn).map_err(io::Error::other).map_err(failed)?;
+    let relay = setting.relay.as_ref();
+    let daemon = launch.socket_folder.join(DAEMON_SOCKET);
+    let child = HeldChild::fork(command, relay, daemon).map_err(failed)?;
+    let placement = setting.placement(child.pid).map_err(failed)?;
+    if let Some(relay) = relay {
+        relay.serve(placement.process).map_err(failed)?;
     }
-    let keeper = process::identify(std::process::id());
-    bind(site.holding(child.process(), keeper)).map_err(LaunchError::Refused)?;
-    supervise::to_the_end(child, relay.as_ref()).map_err(failed)
+    bind(placement).map_err(LaunchError::Refused)?;
+    supervise::to_the_end(child, relay).map_err(failed)
 }
 
 /// Ends this process as the agent ended: with its exit code, or by its signal.

@@ -1,6 +1,6 @@
 //! Stands between a shell and its agent, so that each sees the other's signals, stops and exit.
 
-use std::io;
+use std::io::{self, PipeReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::libc;
 use nix::sys::signal::{Signal, kill, killpg, raise};
+use nix::sys::termios::{FlushArg, tcflush};
 use nix::unistd::{Pid, getpgrp, tcgetpgrp};
 use signal_hook::consts::{
     SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH,
@@ -16,6 +17,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::child::HeldChild;
+use super::keeper;
 use crate::process;
 use crate::pty::Relay;
 
@@ -30,9 +32,10 @@ struct Supervisor<'a> {
 
 /// Releases the child, and returns once it has ended.
 pub(super) fn to_the_end(child: HeldChild, relay: Option<&Relay>) -> io::Result<ExitStatus> {
+    // Should the keeper be killed, the agent and its orphans fall to this process.
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_child_subreaper(true)?;
-    let agent = Pid::from_raw(child.process().pid.cast_signed());
+    let agent = Pid::from_raw(child.pid.cast_signed());
     let supervisor = Supervisor { agent, relay, continued: Arc::default() };
     signal_hook::flag::register(SIGCONT, Arc::clone(&supervisor.continued))?;
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(
@@ -41,9 +44,13 @@ pub(super) fn to_the_end(child: HeldChild, relay: Option<&Relay>) -> io::Result<
     if let Some(relay) = relay {
         relay.start()?;
     }
-    let _anchors = child.release()?;
+    let reports = child.release()?;
     loop {
-        if let Some(status) = supervisor.reap()? {
+        if let Some(status) = supervisor.reap(&reports)? {
+            if relay.is_none() && is_in_foreground() {
+                // What the agent left unread may be part of a message, and the shell is next.
+                let _ = tcflush(io::stdin(), FlushArg::TCIFLUSH);
+            }
             return Ok(status);
         }
         supervisor.resume_if_continued();
@@ -53,22 +60,22 @@ pub(super) fn to_the_end(child: HeldChild, relay: Option<&Relay>) -> io::Result<
 
 impl Supervisor<'_> {
     /// Collects the children that have ended, adopted ones too, and gives the agent's status if it is one.
-    fn reap(&self) -> io::Result<Option<ExitStatus>> {
+    fn reap(&self, reports: &PipeReader) -> io::Result<Option<ExitStatus>> {
         loop {
-            let mut raw = 0;
-            #[expect(
-                unsafe_code,
-                reason = "nix's waitpid loses the status of a child that a real-time signal killed"
-            )]
-            // SAFETY: `raw` outlives the call.
-            let pid = unsafe { libc::waitpid(-1, &raw mut raw, libc::WNOHANG | libc::WUNTRACED) };
-            let status = ExitStatus::from_raw(raw);
-            match (pid, status.stopped_signal()) {
-                (-1, _) => return Err(io::Error::last_os_error()),
-                (0, _) => return Ok(None),
-                _ if pid != self.agent.as_raw() => {}
-                (_, Some(signal)) => self.stop_too(signal),
-                (_, None) => return Ok(Some(status)),
+            let status = match keeper::next_report(reports) {
+                Ok(Some(status)) => status,
+                report => match keeper::next_change() {
+                    Ok(Some((child, status))) if child == self.agent => status,
+                    Ok(Some(_)) => continue,
+                    _ if report.is_err() && kill(self.agent, None).is_err() => {
+                        return Err(io::Error::other("its keeper was killed, and its status lost"));
+                    }
+                    _ => return Ok(None),
+                },
+            };
+            match status.stopped_signal() {
+                Some(signal) => self.stop_too(signal),
+                None => return Ok(Some(status)),
             }
         }
     }
@@ -79,7 +86,10 @@ impl Supervisor<'_> {
             (Signal::SIGWINCH, Some(relay)) => relay.resize(),
             (Signal::SIGCHLD | Signal::SIGCONT | Signal::SIGWINCH, _) => {}
             // On a shared terminal the agent has had these from the keyboard already.
-            (Signal::SIGINT | Signal::SIGQUIT, None) if is_from_kernel(info) => {}
+            (Signal::SIGINT | Signal::SIGQUIT, None) if is_from_keyboard(info) => {}
+            (Signal::SIGHUP, Some(_)) => {
+                let _ = killpg(self.agent, signal);
+            }
             _ => {
                 let _ = kill(self.agent, signal);
             }
@@ -88,13 +98,12 @@ impl Supervisor<'_> {
 
     /// The agent has stopped, and the shell takes the terminal back only if its own child stops.
     fn stop_too(&self, signal: i32) {
-        let is_still_stopped =
-            process::status(self.agent.as_raw().cast_unsigned()).is_some_and(|agent| agent.stopped);
-        if !is_still_stopped {
+        let is_stopped = || process::is_stopped(self.agent.as_raw().cast_unsigned());
+        if !self.relay.map_or_else(is_stopped, |relay| relay.unless_pausing_shells(is_stopped)) {
             return;
         }
         self.continued.store(false, Ordering::SeqCst);
-        if tcgetpgrp(io::stdin()) == Ok(getpgrp()) {
+        if is_in_foreground() {
             if let Some(relay) = self.relay {
                 relay.leave_terminal();
             }
@@ -122,9 +131,7 @@ impl Supervisor<'_> {
                 relay.enter_terminal();
                 let _ = killpg(self.agent, Signal::SIGCONT);
             }
-            None if process::status(self.agent.as_raw().cast_unsigned())
-                .is_some_and(|agent| agent.stopped) =>
-            {
+            None if process::is_stopped(self.agent.as_raw().cast_unsigned()) => {
                 let _ = kill(self.agent, Signal::SIGCONT);
             }
             None => {}
@@ -132,8 +139,17 @@ impl Supervisor<'_> {
     }
 }
 
-#[expect(unsafe_code, reason = "the sender is a field of a union")]
-fn is_from_kernel(info: &libc::siginfo_t) -> bool {
-    // SAFETY: the field is an integer, and for these signals it holds the sender or zero.
-    unsafe { info.si_pid() == 0 }
+fn is_in_foreground() -> bool {
+    tcgetpgrp(io::stdin()) == Ok(getpgrp())
+}
+
+#[cfg(target_os = "linux")]
+fn is_from_keyboard(info: &libc::siginfo_t) -> bool {
+    info.si_code == libc::SI_KERNEL
+}
+
+/// macOS names a sender for a key too, so any such signal to the job in front is taken for one.
+#[cfg(not(target_os = "linux"))]
+fn is_from_keyboard(_: &libc::siginfo_t) -> bool {
+    is_in_foreground()
 }

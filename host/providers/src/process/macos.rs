@@ -1,12 +1,15 @@
 //! Process facts from `sysctl` and libproc.
 
+use std::ffi::OsString;
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use libproc::proc_pid::{kproc_info_raw, pidpath};
 use libproc::processes::{ProcFilter, pids_by_type};
-use nix::libc::{SSTOP, SZOMB};
+use nix::errno::Errno;
+use nix::libc::{self, SSTOP, SZOMB};
 use nix::sys::socket::{getsockopt, sockopt};
 use peerage_host::Process;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
@@ -39,6 +42,9 @@ pub(crate) fn status(pid: u32) -> Option<Status> {
         parent: info.kp_eproc.e_ppid.cast_unsigned(),
         group: info.kp_eproc.e_pgid,
         stopped: state == SSTOP,
+        // This call gives a sleeping process as running, and no process here adopts orphans.
+        busy: false,
+        is_keeper: false,
         terminal: (device != NO_DEVICE)
             .then(|| format!("/dev/ttys{:03}", device & MINOR_BITS).into()),
         foreground_group: info.kp_eproc.e_tpgid,
@@ -60,9 +66,30 @@ pub(crate) fn executable(pid: u32) -> Option<PathBuf> {
     pidpath(pid.try_into().ok()?).ok().map(PathBuf::from)
 }
 
-/// Open files are not traced here, so every process of the foreground group counts.
-pub(crate) fn uses_terminal(_pid: u32, _terminal: &Path) -> bool {
-    true
+/// `vnode_fdinfowithpath` of `sys/proc_info.h`.
+#[repr(C)]
+struct OpenFile {
+    /// `proc_fileinfo`, which is of no use here.
+    file: [u64; 3],
+    vnode: libc::vnode_info_path,
+}
+
+/// What one of its descriptors is open on, unless that is hidden. A pipe or socket has an empty path.
+#[expect(unsafe_code, reason = "libproc's crate does not wrap this form of the call")]
+pub(crate) fn open_file(pid: u32, descriptor: i32) -> Option<PathBuf> {
+    const PROC_PIDFDVNODEPATHINFO: i32 = 2;
+    let size = size_of::<OpenFile>() as i32;
+    // SAFETY: it holds only integers.
+    let mut info: OpenFile = unsafe { std::mem::zeroed() };
+    let (pid, buffer) = (pid.try_into().ok()?, (&raw mut info).cast());
+    // SAFETY: the call writes at most `size` bytes.
+    if unsafe { libc::proc_pidfdinfo(pid, descriptor, PROC_PIDFDVNODEPATHINFO, buffer, size) }
+        < size
+    {
+        return (Errno::last() != Errno::EPERM).then(PathBuf::new);
+    }
+    let path = info.vnode.vip_path.iter().flatten().map(|byte| byte.cast_unsigned());
+    Some(OsString::from_vec(path.take_while(|&byte| byte != 0).collect()).into())
 }
 
 pub(super) fn folder(pid: u32) -> Option<PathBuf> {

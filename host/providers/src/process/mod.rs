@@ -9,16 +9,23 @@ mod system;
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use peerage_host::{Ancestor, Lineage, Process};
-pub(crate) use system::{children, executable, status, uses_terminal, variable};
+pub(crate) use system::{children, executable, open_file, status, variable};
+
+use crate::socket::Connection;
+use crate::tty::Tty;
 
 /// The variable that `run` gives its agent. It can narrow a caller's scope, and never widens it.
 pub const MARKER: &str = "PEERAGE_AGENT";
+
+/// The name of the process that adopts an agent's orphans, which its descendants cannot shed.
+#[cfg(target_os = "linux")]
+pub(crate) const KEEPER: &std::ffi::CStr = c"peerage-keeper";
 
 const TRACE_ATTEMPTS: usize = 3;
 const MAX_ANCESTORS: usize = 1024;
@@ -37,10 +44,19 @@ pub(crate) struct Status {
     pub parent: u32,
     pub group: i32,
     pub stopped: bool,
+    /// Whether it is running, or about to, and not waiting for something.
+    pub busy: bool,
+    pub is_keeper: bool,
     /// Its controlling terminal, if that is a pseudo-terminal.
     pub terminal: Option<PathBuf>,
     /// The process group that has that terminal's keyboard.
     pub foreground_group: i32,
+}
+
+impl Status {
+    pub fn tty(&self) -> Option<Tty> {
+        Tty::open(self.terminal.as_deref()?).ok()
+    }
 }
 
 /// The process that has this pid now. A zombie is none.
@@ -56,6 +72,11 @@ pub fn is_stopped(pid: u32) -> bool {
 /// Who is at the other end of a connection.
 pub fn socket_peer(stream: &UnixStream) -> io::Result<Peer> {
     system::socket_peer(stream)
+}
+
+/// The pid that listens on a socket. It is 0 if that process is outside this PID namespace.
+pub(crate) fn listener(socket: &Path) -> Option<u32> {
+    Some(socket_peer(&Connection::open(socket).ok()?.stream).ok()?.pid)
 }
 
 /// The working folder of a process.
@@ -76,6 +97,8 @@ pub fn lineage(pid: u32) -> Lineage {
     // When an ancestor exits, its children get a new parent, which the next attempt finds.
     for _ in 0..TRACE_ATTEMPTS {
         let (chain, rooted) = chain(pid);
+        lineage.marked |= chain.iter().any(|status| status.is_keeper);
+        let chain: Vec<Process> = chain.into_iter().map(|status| status.process).collect();
         lineage.ancestors = chain
             .iter()
             .map(|&process| Ancestor { process, command: command(process.pid) })
@@ -97,29 +120,33 @@ pub(crate) fn status_of(process: Process) -> Option<Status> {
     status(process.pid).filter(|status| status.process == process)
 }
 
-/// Whether this process is `ancestor`, or was started under it.
-pub(crate) fn runs_under(ancestor: u32) -> bool {
-    chain(std::process::id()).0.iter().any(|process| process.pid == ancestor)
+/// Whether a process is `ancestor`, or was started under it.
+pub(crate) fn runs_under(pid: u32, ancestor: u32) -> bool {
+    chain(pid).0.iter().any(|status| status.process.pid == ancestor)
 }
 
 /// A process and its ancestors, and whether they reach the root.
-fn chain(mut pid: u32) -> (Vec<Process>, bool) {
-    let mut chain: Vec<Process> = Vec::new();
+fn chain(mut pid: u32) -> (Vec<Status>, bool) {
+    let mut chain: Vec<Status> = Vec::new();
     while chain.len() < MAX_ANCESTORS {
         let Some(status) = status(pid) else {
             let rooted = !chain.is_empty() && belongs_to_another_user(pid);
             return (chain, rooted);
         };
-        let pid_was_reused =
-            chain.last().is_some_and(|child| child.started < status.process.started);
-        if pid_was_reused {
+        // A parent is older than its child, unless its pid was used again or, on macOS, the wall clock
+        // was set back between them. Then the child still names it.
+        let is_still_child = |child: &Status| {
+            child.process.started >= status.process.started
+                || status_of(child.process).is_some_and(|it| it.parent == pid)
+        };
+        if !chain.last().is_none_or(is_still_child) {
             break;
         }
-        chain.push(status.process);
-        if status.parent == 0 {
+        pid = status.parent;
+        chain.push(status);
+        if pid == 0 {
             return (chain, true);
         }
-        pid = status.parent;
     }
     (chain, false)
 }

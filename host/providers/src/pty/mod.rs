@@ -1,7 +1,12 @@
 //! The embedded provider: `run` keeps a pseudo-terminal and a model of its screen, and the daemon asks it.
 
+mod beacon;
+mod client;
 mod console;
+mod delivery;
+mod emulator;
 mod keys;
+mod limits;
 mod model;
 mod relay;
 mod server;
@@ -10,26 +15,47 @@ mod session;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub(crate) use beacon::{Beacon, OTHER_NAMESPACE};
+pub(crate) use client::Embedded;
 pub(crate) use console::measure;
+use nix::sys::signal::Signal;
 use nix::time::{ClockId, clock_gettime};
-use peerage_host::{Binding, Declaration, Outcome, ReadOrder, Screen, Source, View, WriteOrder};
+use peerage_host::{Binding, Declaration, Outcome, ReadOrder, Source, WriteOrder};
 pub(crate) use relay::Relay;
 use serde::{Deserialize, Serialize};
 
 use crate::launch::Site;
-use crate::socket::Connection;
-use crate::{Provider, Stroke, foreground, location, process, text, unreachable};
+use crate::{Provider, Stroke, location, text, unreachable};
 
 const NAME: &str = "pty";
 
 /// The rows of history that the model keeps.
 pub(crate) const MAX_LINES: u32 = 2000;
 
+/// Whoever listens on this socket, beside those of the embedded terminals, is the daemon.
+pub(crate) const DAEMON_SOCKET: &str = "daemon.sock";
+
+/// Asks a `run` to make its socket again. One that does not know of this ignores it.
+const REBIND: Signal = Signal::SIGURG;
+
 pub(crate) struct Pty;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Place {
     socket: PathBuf,
+    /// Why the agent has no embedded terminal, if it has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    missing: Option<String>,
+    /// Whether the socket is a [`Beacon`]'s.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_beacon: bool,
+}
+
+impl Place {
+    fn site(&self) -> Result<Site, String> {
+        let session_ref = format!("{NAME}:{}", std::process::id());
+        Ok(Site { provider: NAME, location: location::encode(self)?, session_ref })
+    }
 }
 
 /// One call to a `run`, answered with an [`Outcome`]. A `run` outlives upgrades of the daemon, so a
@@ -51,81 +77,26 @@ fn system_uptime() -> Duration {
 }
 
 pub(crate) fn site(socket: &Path) -> Result<Site, String> {
-    let location = location::encode(&Place { socket: socket.to_owned() })?;
-    Ok(Site { provider: NAME, location, session_ref: format!("{NAME}:{}", std::process::id()) })
+    Place { socket: socket.to_owned(), ..Place::default() }.site()
 }
 
-pub(crate) fn look(binding: &Binding) -> Outcome {
-    call(binding, &Request::Look)
+/// The site of an agent that can call, but cannot be looked at or written to.
+pub(crate) fn missing_site(cause: String) -> Result<Site, String> {
+    Place { missing: Some(cause), ..Place::default() }.site()
 }
 
-fn call(binding: &Binding, request: &Request) -> Outcome {
-    if !process::is_alive(binding.process) {
-        return Outcome::Gone;
-    }
-    // The terminal closes with its keeper.
-    let Some(keeper) = binding.keeper.and_then(process::status_of) else { return Outcome::Gone };
-    if keeper.stopped {
-        return match request {
-            Request::Look => Outcome::Seen(suspended(binding)),
-            Request::Read { .. } => {
-                Outcome::Failed("the agent is suspended; resume it with `fg`".to_owned())
-            }
-            Request::Write { .. } => Outcome::Stale,
-        };
-    }
-    let mut connection = match connect(binding, keeper.process.pid) {
-        Ok(connection) => connection,
-        Err(cause) => return unreachable(binding, cause),
-    };
-    let cause = |error| format!("the agent's `peerage run`: {error}");
-    match connection.send(request).map(|()| connection.receive()) {
-        Ok(Ok(outcome)) => outcome,
-        Ok(Err(error)) if matches!(request, Request::Write { .. }) => {
-            Outcome::Uncertain(cause(error))
-        }
-        Ok(Err(error)) | Err(error) => unreachable(binding, cause(error)),
+fn reach(binding: &Binding, act: impl FnOnce(Embedded) -> Outcome) -> Outcome {
+    match location::decode(binding) {
+        Ok(Place { socket, is_beacon: true, .. }) => Beacon::look(&socket),
+        Ok(Place { missing: Some(cause), .. }) | Err(cause) => unreachable(binding, cause),
+        Ok(Place { socket, .. }) => act(Embedded(&socket)),
     }
 }
 
-fn connect(binding: &Binding, keeper: u32) -> Result<Connection, String> {
-    let Place { socket } = location::decode(binding)?;
-    let connection =
-        Connection::open(&socket).map_err(|error| format!("{}: {error}", socket.display()))?;
-    match process::socket_peer(&connection.stream) {
-        Ok(peer) if peer.pid == keeper => Ok(connection),
-        _ => Err(format!("{} is not held by the agent's `peerage run`", socket.display())),
+impl Pty {
+    pub fn look_at(binding: &Binding) -> Outcome {
+        reach(binding, |terminal| terminal.look(binding))
     }
-}
-
-/// A stopped `run` cannot answer, and the screen is the shell's meanwhile.
-fn suspended(binding: &Binding) -> View {
-    View {
-        screen: Screen {
-            columns: 1,
-            rows: 1,
-            ansi: String::new(),
-            cursor: None,
-            title: String::new(),
-            alternate: None,
-        },
-        process: binding.process,
-        obstacles: text::strings(&[foreground::STOPPED]),
-        provider_state: None,
-        last_key_ms_ago: None,
-        channel_open: false,
-        stamp: String::new(),
-        details: Vec::new(),
-    }
-}
-
-fn write(order: &WriteOrder, stroke: Stroke) -> Outcome {
-    let deadline = system_uptime()
-        + Duration::from_millis(order.within_ms.into()).min(session::MAX_WRITE_DELAY);
-    call(
-        &order.binding,
-        &Request::Write { stroke, text: order.text.clone(), stamp: order.stamp.clone(), deadline },
-    )
 }
 
 impl Provider for Pty {
@@ -157,18 +128,18 @@ impl Provider for Pty {
     }
 
     fn look(&self, bindings: &[Binding]) -> Vec<Outcome> {
-        bindings.iter().map(look).collect()
+        bindings.iter().map(Self::look_at).collect()
     }
 
     fn read(&self, order: &ReadOrder) -> Outcome {
-        call(&order.binding, &Request::Read { source: order.source, lines: order.lines })
+        reach(&order.binding, |terminal| terminal.read(order))
     }
 
     fn paste(&self, order: &WriteOrder) -> Outcome {
-        write(order, Stroke::Paste)
+        reach(&order.binding, |terminal| terminal.write(order, Stroke::Paste))
     }
 
     fn enter(&self, order: &WriteOrder) -> Outcome {
-        write(order, Stroke::Enter)
+        reach(&order.binding, |terminal| terminal.write(order, Stroke::Enter))
     }
 }

@@ -1,144 +1,118 @@
 //! A model of the agent's screen, fed with everything that the agent prints.
 
 use std::fmt::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::vte::ansi::{Color, NamedColor, Processor, Rgb};
 use peerage_host::{Cursor, Screen, Source, TerminalText};
-use vt100::{Cell, Color, Parser};
 
 use super::MAX_LINES;
+use super::emulator::{Emulator, Size, Unbuffered};
+use super::limits::Limits;
 use crate::text;
-
-/// A larger terminal is modelled at this size, in rows and in columns.
-const MAX_SIDE: u16 = 1000;
-const SYNCHRONIZED_UPDATE: &[u16] = &[2026];
 
 /// Terminals, too, stop waiting for the end of a synchronized update.
 const UPDATE_PATIENCE: Duration = Duration::from_secs(1);
 
-pub(super) struct Model {
-    parser: Parser<Extras>,
-}
+const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHAR_SPACER);
 
-/// What vt100 leaves to its user.
-#[derive(Default)]
-struct Extras {
-    title: String,
-    update_began: Option<Instant>,
-    /// Plays other spellings of a sequence onto a screen.
-    player: Option<Box<Parser>>,
+pub(super) struct Model {
+    limits: Limits,
+    parser: Processor<Unbuffered>,
+    emulator: Emulator,
 }
 
 impl Model {
     pub fn new(rows: u16, columns: u16) -> Self {
-        let (rows, columns) = bounded(rows, columns);
-        Self {
-            parser: Parser::new_with_callbacks(
-                rows,
-                columns,
-                MAX_LINES as usize,
-                Extras::default(),
-            ),
-        }
+        let emulator = Emulator::new(&Size { rows, columns });
+        Self { limits: Limits::default(), parser: Processor::new(), emulator }
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) {
-        self.survive(|parser| parser.process(bytes));
+    /// Takes output, and says whether it asks for bracketed paste.
+    pub fn feed(&mut self, bytes: &[u8]) -> bool {
+        let Self { limits, parser, emulator } = self;
+        limits.pass(bytes, emulator.term.columns(), |bytes| parser.advance(emulator, bytes));
+        std::mem::take(&mut emulator.asked_for_paste)
     }
 
     pub fn resize(&mut self, rows: u16, columns: u16) {
-        let (rows, columns) = bounded(rows, columns);
-        self.survive(|parser| {
-            // A terminal that shrinks scrolls to keep the cursor's row, where vt100 would cut it off.
-            let excess = (parser.screen().cursor_position().0 + 1).saturating_sub(rows);
-            if excess > 0 {
-                Extras::default()
-                    .play(parser.screen_mut(), &format!("\x1b[{excess}S\x1b[{excess}A"));
-            }
-            parser.screen_mut().set_size(rows, columns);
-        });
-    }
-
-    /// After a panic in vt100 the screen starts blank, which no profile takes for ready, and keeps its modes.
-    fn survive(&mut self, change: impl FnOnce(&mut Parser<Extras>)) {
-        let (rows, columns) = self.parser.screen().size();
-        if catch_unwind(AssertUnwindSafe(|| change(&mut self.parser))).is_err() {
-            let mut modes = self.parser.screen().input_mode_formatted();
-            if self.parser.screen().alternate_screen() {
-                modes.extend(b"\x1b[?1049h");
-            }
-            *self = Self::new(rows, columns);
-            self.parser.process(&modes);
-        }
+        self.emulator.term.resize(Size { rows, columns });
     }
 
     /// Whether the agent has begun a synchronized update, and not yet finished it.
     pub fn is_half_drawn(&self) -> bool {
-        self.parser.callbacks().update_began.is_some_and(|began| began.elapsed() < UPDATE_PATIENCE)
+        self.emulator.update_began.is_some_and(|began| began.elapsed() < UPDATE_PATIENCE)
     }
 
     pub fn takes_bracketed_paste(&self) -> bool {
-        self.parser.screen().bracketed_paste()
+        self.has(TermMode::BRACKETED_PASTE)
     }
 
     pub fn screen(&self) -> Screen {
-        let screen = self.parser.screen();
-        let (rows, columns) = screen.size();
-        let (row, column) = screen.cursor_position();
+        let grid = self.emulator.term.grid();
+        let cursor = grid.cursor.point;
         Screen {
-            columns,
-            rows,
-            ansi: (0..rows).map(|row| styled_row(screen, row)).collect::<Vec<_>>().join("\n"),
-            cursor: Some(Cursor { column, row, visible: !screen.hide_cursor() }),
-            title: self.parser.callbacks().title.clone(),
-            alternate: Some(screen.alternate_screen()),
+            columns: grid.columns() as u16,
+            rows: grid.screen_lines() as u16,
+            ansi: self.rows_from(Line(0)).map(styled_row).collect::<Vec<_>>().join("\n"),
+            cursor: Some(Cursor {
+                column: cursor.column.0 as u16,
+                row: cursor.line.0 as u16,
+                visible: self.has(TermMode::SHOW_CURSOR),
+            }),
+            title: self.emulator.title.clone(),
+            alternate: Some(self.has(TermMode::ALT_SCREEN)),
         }
     }
 
-    pub fn read(&mut self, source: Source, lines: u32) -> TerminalText {
-        let screen = self.parser.screen_mut();
-        let (rows, columns) = screen.size();
+    pub fn read(&self, source: Source, lines: u32) -> TerminalText {
         let wants_history = matches!(source, Source::Recent | Source::RecentUnwrapped);
-        screen.set_scrollback(if wants_history { usize::MAX } else { 0 });
+        let top = if wants_history { self.emulator.term.topmost_line() } else { Line(0) };
         let mut whole = String::new();
-        // vt100 shows its history one screenful at a time.
-        loop {
-            let above = screen.scrollback();
-            let count = if above == 0 { rows.into() } else { above.min(rows.into()) };
-            for (row, text) in (0..).zip(screen.rows(0, columns).take(count)) {
-                whole.push_str(&text);
-                if source != Source::RecentUnwrapped || !screen.row_wrapped(row) {
-                    whole.push('\n');
-                }
+        for row in self.rows_from(top) {
+            row.iter().for_each(|cell| push_text(cell, &mut whole));
+            let wraps = row.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE));
+            if source != Source::RecentUnwrapped || !wraps {
+                whole.push('\n');
             }
-            if above == 0 {
-                return text::tail(whole.lines(), lines.min(MAX_LINES), screen.alternate_screen());
-            }
-            screen.set_scrollback(above - count);
         }
+        text::tail(whole.lines(), lines.min(MAX_LINES), self.has(TermMode::ALT_SCREEN))
+    }
+
+    fn has(&self, mode: TermMode) -> bool {
+        self.emulator.term.mode().contains(mode)
+    }
+
+    fn rows_from(&self, top: Line) -> impl Iterator<Item = &[Cell]> {
+        let grid = self.emulator.term.grid();
+        (top.0..=grid.bottommost_line().0).map(|row| &grid[Line(row)][..])
     }
 }
 
-fn bounded(rows: u16, columns: u16) -> (u16, u16) {
-    (rows.clamp(2, MAX_SIDE), columns.clamp(2, MAX_SIDE))
+fn push_text(cell: &Cell, out: &mut String) {
+    if !cell.flags.intersects(SPACERS) {
+        out.push(if cell.c == '\t' { ' ' } else { cell.c });
+        out.extend(cell.zerowidth().unwrap_or_default());
+    }
 }
 
 /// A row's text with SGR sequences, which ends in the default style.
-fn styled_row(screen: &vt100::Screen, row: u16) -> String {
-    let cells = (0..screen.size().1).filter_map(|column| screen.cell(row, column));
-    let mut cells: Vec<&Cell> = cells.filter(|cell| !cell.is_wide_continuation()).collect();
-    while cells
-        .pop_if(|cell| {
-            cell.contents().trim_matches(' ').is_empty() && Style::of(cell) == Style::PLAIN
-        })
-        .is_some()
-    {}
+fn styled_row(cells: &[Cell]) -> String {
+    let is_blank = |cell: &Cell| {
+        matches!(cell.c, ' ' | '\t')
+            && cell.zerowidth().is_none()
+            && Style::of(cell) == Style::PLAIN
+    };
+    let length = cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1);
     let mut out = String::new();
     let mut pen = Style::PLAIN;
-    for cell in cells {
+    for cell in &cells[..length] {
         pen.change_to(Style::of(cell), &mut out);
-        out.push_str(if cell.has_contents() { cell.contents() } else { " " });
+        push_text(cell, &mut out);
     }
     pen.change_to(Style::PLAIN, &mut out);
     out
@@ -146,19 +120,31 @@ fn styled_row(screen: &vt100::Screen, row: u16) -> String {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Style {
-    /// Bold, dim, italic, underline and inverse.
-    flags: [bool; 5],
+    flags: Flags,
     foreground: Color,
     background: Color,
 }
 
 impl Style {
-    const PLAIN: Self =
-        Self { flags: [false; 5], foreground: Color::Default, background: Color::Default };
+    const PLAIN: Self = Self {
+        flags: Flags::empty(),
+        foreground: Color::Named(NamedColor::Foreground),
+        background: Color::Named(NamedColor::Background),
+    };
+
+    const CODES: [(Flags, &str); 5] = [
+        (Flags::BOLD, ";1"),
+        (Flags::DIM, ";2"),
+        (Flags::ITALIC, ";3"),
+        (Flags::ALL_UNDERLINES, ";4"),
+        (Flags::INVERSE, ";7"),
+    ];
+
+    const SHOWN: Flags =
+        Flags::BOLD_ITALIC.union(Flags::DIM).union(Flags::ALL_UNDERLINES).union(Flags::INVERSE);
 
     fn of(cell: &Cell) -> Self {
-        let flags = [cell.bold(), cell.dim(), cell.italic(), cell.underline(), cell.inverse()];
-        Self { flags, foreground: cell.fgcolor(), background: cell.bgcolor() }
+        Self { flags: cell.flags & Self::SHOWN, foreground: cell.fg, background: cell.bg }
     }
 
     fn change_to(&mut self, next: Self, out: &mut String) {
@@ -167,94 +153,25 @@ impl Style {
         }
         *self = next;
         out.push_str("\x1b[0");
-        out.extend(
-            [";1", ";2", ";3", ";4", ";7"]
-                .into_iter()
-                .zip(next.flags)
-                .filter(|(_, on)| *on)
-                .map(|(code, _)| code),
-        );
+        let codes = Self::CODES.into_iter().filter(|(flag, _)| next.flags.intersects(*flag));
+        out.extend(codes.map(|(_, code)| code));
         for (base, color) in [(30, next.foreground), (40, next.background)] {
-            let _ = match color {
-                Color::Default => Ok(()),
-                Color::Idx(index @ 0..8) => write!(out, ";{}", base + index),
-                Color::Idx(index @ 8..16) => write!(out, ";{}", base + 52 + index),
-                Color::Idx(index) => write!(out, ";{};5;{index}", base + 8),
-                Color::Rgb(red, green, blue) => write!(out, ";{};2;{red};{green};{blue}", base + 8),
+            let index = match color {
+                Color::Named(name) => name as usize,
+                Color::Indexed(index) => index.into(),
+                Color::Spec(Rgb { r, g, b }) => {
+                    let _ = write!(out, ";{};2;{r};{g};{b}", base + 8);
+                    continue;
+                }
+            };
+            let _ = match index {
+                0..8 => write!(out, ";{}", base + index),
+                8..16 => write!(out, ";{}", base + 52 + index),
+                16..256 => write!(out, ";{};5;{index}", base + 8),
+                _ => Ok(()),
             };
         }
         out.push('m');
-    }
-}
-
-impl Extras {
-    /// vt100 changes a screen only through a parser, so the screen visits a spare one.
-    fn play(&mut self, screen: &mut vt100::Screen, sequence: &str) {
-        let player = self.player.get_or_insert_with(|| Box::new(Parser::new(2, 2, 0)));
-        std::mem::swap(screen, player.screen_mut());
-        player.process(sequence.as_bytes());
-        std::mem::swap(screen, player.screen_mut());
-    }
-}
-
-impl vt100::Callbacks for Extras {
-    fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
-        self.title = String::from_utf8_lossy(&title[..title.len().min(1024)]).into_owned();
-    }
-
-    fn unhandled_osc(&mut self, screen: &mut vt100::Screen, parts: &[&[u8]]) {
-        // The title holds a semicolon.
-        if let [b"0" | b"2", title @ ..] = parts {
-            self.set_window_title(screen, &title.join(&b';'));
-        }
-    }
-
-    fn unhandled_escape(
-        &mut self,
-        screen: &mut vt100::Screen,
-        intermediate: Option<u8>,
-        _: Option<u8>,
-        last: u8,
-    ) {
-        match (intermediate, last) {
-            (None, b'D') => self.play(screen, "\n"),
-            (None, b'E') => self.play(screen, "\r\n"),
-            _ => {}
-        }
-    }
-
-    fn unhandled_csi(
-        &mut self,
-        screen: &mut vt100::Screen,
-        mark: Option<u8>,
-        _: Option<u8>,
-        all: &[&[u16]],
-        last: char,
-    ) {
-        let number = |index: usize| {
-            all.get(index).and_then(|parts| parts.first()).map_or(1, |&number| number.max(1))
-        };
-        match (mark, last) {
-            (Some(b'?'), 'h') if all.contains(&SYNCHRONIZED_UPDATE) => {
-                self.update_began = Some(Instant::now())
-            }
-            (Some(b'?'), 'l') if all.contains(&SYNCHRONIZED_UPDATE) => self.update_began = None,
-            (Some(b'?'), 'h' | 'l') if all.contains(&[1047].as_slice()) => {
-                self.play(screen, &format!("\x1b[?47{last}"))
-            }
-            (None, 's') => self.play(screen, "\x1b7"),
-            (None, 'u') => self.play(screen, "\x1b8"),
-            (None, 'f') => self.play(screen, &format!("\x1b[{};{}H", number(0), number(1))),
-            (None, '`') => self.play(screen, &format!("\x1b[{}G", number(0))),
-            (None, 'b') => {
-                let (row, column) = screen.cursor_position();
-                let last_printed =
-                    screen.cell(row, column.saturating_sub(1)).map_or("", Cell::contents);
-                let repeated = last_printed.repeat(number(0).min(MAX_SIDE).into());
-                self.play(screen, &repeated);
-            }
-            _ => {}
-        }
     }
 }
 
@@ -291,7 +208,7 @@ mod tests {
 
     #[test]
     fn reads_take_history_and_join_wrapped_rows_as_asked() {
-        let mut model = showing(2, 4, "1\r\n2\r\n3\r\nabcdef\r\nz");
+        let model = showing(2, 4, "1\r\n2\r\n3\r\nabcdef\r\nz");
         assert_eq!(model.read(Source::Visible, 9).text, "ef\nz");
         assert_eq!(model.read(Source::Recent, 9).text, "1\n2\n3\nabcd\nef\nz");
         let unwrapped = model.read(Source::RecentUnwrapped, 3);
@@ -315,10 +232,38 @@ mod tests {
     }
 
     #[test]
-    fn a_panic_blanks_the_screen_and_keeps_its_modes() {
-        let mut model = showing(2, 10, "\x1b[?2004hready");
-        model.survive(|_| panic!("a fault in the parser"));
-        model.feed(b"next");
-        assert_eq!((model.screen().ansi.as_str(), model.takes_bracketed_paste()), ("next\n", true));
+    fn the_older_numbers_of_the_alternate_screen_are_followed() {
+        let mut model = showing(2, 10, "main\x1b[?1047h");
+        assert_eq!(model.screen().alternate, Some(true));
+        model.feed(b"\x1b[?47l");
+        assert_eq!(model.screen().ansi, "main\n");
+    }
+
+    #[test]
+    fn a_cell_keeps_a_bounded_number_of_marks() {
+        let model = showing(2, 10, &format!("e{}", "\u{301}\x1b[m".repeat(500)));
+        assert_eq!(model.screen().ansi, format!("e{}\n", "\u{301}".repeat(30)));
+    }
+
+    #[test]
+    fn no_mix_of_sequences_counts_and_sizes_breaks_the_model() {
+        let mut seed = 1u64;
+        let mut below = |bound: usize| {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (seed >> 33) as usize % bound
+        };
+        let counts = ["", "0", "1", "4", "9", "65535", "2;5", "65535;65535", "?6", "?7", "?1049"];
+        let texts = ["a", "界", "\u{301}", "\r\n", "\t", "\x08", "\x1b7", "\x1b8", "\x1bM"];
+        let mut model = Model::new(5, 10);
+        for _ in 0..100_000 {
+            let last = char::from(0x40 + below(0x3f) as u8);
+            let (count, text) = (counts[below(counts.len())], texts[below(texts.len())]);
+            model.feed(format!("\x1b[{count}{last}{text}").as_bytes());
+            if below(200) == 0 {
+                model.resize(below(12) as u16, below(30) as u16);
+                let screen = model.screen();
+                assert_eq!(screen.ansi.split('\n').count(), usize::from(screen.rows));
+            }
+        }
     }
 }

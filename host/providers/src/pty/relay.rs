@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, PipeReader, PipeWriter};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixListener;
+use std::os::fd::AsFd;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -19,11 +19,11 @@ use nix::sys::termios::{LocalFlags, SetArg, SpecialCharacterIndices, tcgetattr, 
 use nix::unistd;
 use peerage_host::Process;
 
-use super::console;
-use super::server::Server;
-use super::session::{Session, TICK, is_ready};
+use super::server::{self, Server};
+use super::session::{Session, TICK};
+use super::{REBIND, console};
+use crate::tty::is_ready;
 
-const OUTPUT_THREAD: &str = "pty-output";
 const CHUNK_BYTES: usize = 16 * 1024;
 
 /// The most that is still copied after the agent's end, since an orphan could print for ever.
@@ -35,10 +35,8 @@ const END_OF_INPUT_DELAY: Duration = Duration::from_secs(2);
 /// Dropping it copies the last output, and gives the person's terminal back as it was.
 pub(crate) struct Relay {
     session: Arc<Session>,
-    /// Held open, so that the terminal lasts even if the agent closes its own descriptors.
-    slave: OwnedFd,
     socket: PathBuf,
-    listener: UnixListener,
+    listener: Cell<Option<UnixListener>>,
     /// A byte here ends the output thread.
     stop: (PipeReader, PipeWriter),
     output: Cell<Option<JoinHandle<()>>>,
@@ -60,16 +58,16 @@ impl Relay {
         }
         let socket =
             std::path::absolute(socket_folder)?.join(format!("pty-{}.sock", std::process::id()));
-        let _ = fs::remove_file(&socket);
-        let listener = UnixListener::bind(&socket).map_err(|error| {
+        SocketAddr::from_pathname(&socket).map_err(|error| {
             io::Error::new(error.kind(), format!("{}: {error}", socket.display()))
         })?;
-        let session = Arc::new(Session::new(pty.master.into(), size));
+        // On a full disk, say, the socket is made when the daemon first misses it.
+        let listener = server::listen(&socket).ok();
+        let session = Arc::new(Session::new(pty.master.into(), pty.slave.into(), size));
         Ok(Self {
             session,
-            slave: pty.slave,
             socket,
-            listener,
+            listener: Cell::new(listener),
             stop: io::pipe()?,
             output: Cell::default(),
         })
@@ -81,38 +79,39 @@ impl Relay {
 
     /// Points a command's standard streams at the agent's terminal.
     pub fn connect(&self, command: &mut Command) -> io::Result<()> {
-        command.stdin(self.slave.try_clone()?).stdout(self.slave.try_clone()?);
+        let tty = &self.session.tty.0;
+        command.stdin(tty.try_clone()?).stdout(tty.try_clone()?);
         if !console::errors_are_redirected() {
-            command.stderr(self.slave.try_clone()?);
+            command.stderr(tty.try_clone()?);
         }
         Ok(())
     }
 
     /// Starts answering on the socket.
     pub fn serve(&self, agent: Process) -> io::Result<()> {
-        let daemon_socket = self.socket.with_file_name("daemon.sock");
-        let server = Server { session: Arc::clone(&self.session), agent, daemon_socket };
-        let listener = self.listener.try_clone()?;
-        thread::Builder::new().spawn(move || server.serve(&listener)).map(drop)
+        let listener = self.listener.take();
+        let _ = self.session.agent.set(agent);
+        let (rebind, signaller) = UnixStream::pair()?;
+        signal_hook::low_level::pipe::register(REBIND as i32, signaller)?;
+        let server =
+            Server { session: Arc::clone(&self.session), agent, socket: self.socket.clone() };
+        thread::Builder::new().spawn(move || server.serve(listener, rebind)).map(drop)
     }
 
     /// Takes the person's terminal, and starts copying.
     pub fn start(&self) -> io::Result<()> {
-        // The screen model's panics are survived, and their report would land in the agent's frame.
-        let report = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            if thread::current().name() != Some(OUTPUT_THREAD) {
-                report(panic);
-            }
-        }));
         self.enter_terminal();
         let (session, stop) = (Arc::clone(&self.session), self.stop.0.try_clone()?);
-        let output = thread::Builder::new()
-            .name(OUTPUT_THREAD.to_owned())
-            .spawn(move || copy_output(&session, &stop))?;
+        let output = thread::Builder::new().spawn(move || copy_output(&session, &stop))?;
         self.output.set(Some(output));
         let (session, stop) = (Arc::clone(&self.session), self.stop.1.try_clone()?);
         thread::Builder::new().spawn(move || copy_input(&session, &stop)).map(drop)
+    }
+
+    /// False while a paste keeps the agent's shells stopped, and otherwise the answer of `check`.
+    pub fn unless_pausing_shells(&self, check: impl FnOnce() -> bool) -> bool {
+        let state = self.session.lock();
+        !state.pausing_shells && check()
     }
 
     pub fn resize(&self) {
@@ -148,6 +147,7 @@ fn attach(session: &Session) {
     state.attached = state.console.enter();
     state.in_background = !state.attached;
     state.resize();
+    session.announce_change();
 }
 
 fn copy_output(session: &Session, stop: &PipeReader) {
@@ -194,7 +194,7 @@ fn copy_input(session: &Session, stop: &PipeWriter) {
     let mut buffer = vec![0; CHUNK_BYTES];
     let mut last_byte = None;
     loop {
-        if !session.lock().attached {
+        if !session.lock_once(|state| state.attached || state.in_background).attached {
             // A shell's `fg` sends no signal to a job that is running.
             thread::sleep(TICK);
             if session.lock().in_background {

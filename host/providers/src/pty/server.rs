@@ -1,33 +1,56 @@
 //! Answers the daemon on the relay's socket, and nobody else.
 
+use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{io, thread};
+use std::{fs, thread};
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::geteuid;
 use peerage_host::{Outcome, Process};
 
-use super::Request;
 use super::session::{Session, TICK};
-use crate::process;
+use super::{DAEMON_SOCKET, Request, delivery};
 use crate::socket::Connection;
+use crate::{Stroke, process};
 
 pub(super) struct Server {
     pub session: Arc<Session>,
     pub agent: Process,
-    /// Whoever listens here is the daemon.
-    pub daemon_socket: PathBuf,
+    pub socket: PathBuf,
+}
+
+pub(super) fn listen(socket: &Path) -> io::Result<UnixListener> {
+    let _ = fs::remove_file(socket);
+    let listener = UnixListener::bind(socket)?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
 }
 
 impl Server {
-    pub fn serve(self, listener: &UnixListener) {
+    /// A byte on `rebind` says that the socket cannot be reached.
+    pub fn serve(self, mut listener: Option<UnixListener>, mut rebind: UnixStream) {
         let mut daemon = None;
         thread::scope(|scope| {
-            for stream in listener.incoming() {
-                let Ok(stream) = stream else {
-                    thread::sleep(TICK);
-                    continue;
+            loop {
+                let files = [Some(rebind.as_fd()), listener.as_ref().map(AsFd::as_fd)].into_iter();
+                let mut waits: Vec<_> =
+                    files.flatten().map(|it| PollFd::new(it, PollFlags::POLLIN)).collect();
+                let _ = poll(&mut waits, PollTimeout::NONE);
+                if waits[0].any() == Some(true) {
+                    let _ = rebind.read(&mut [0; 64]);
+                    listener = listen(&self.socket).ok().or(listener);
+                }
+                let Some(listener) = &listener else { continue };
+                let stream = match listener.accept() {
+                    Ok((stream, _)) if stream.set_nonblocking(false).is_ok() => stream,
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => continue,
+                    _ => {
+                        thread::sleep(TICK);
+                        continue;
+                    }
                 };
                 let allowed = self.allows(&stream, &mut daemon);
                 let server = &self;
@@ -46,7 +69,8 @@ impl Server {
             return true;
         }
         if *daemon != Some(caller) {
-            *daemon = listener_of(&self.daemon_socket);
+            *daemon = process::listener(&self.socket.with_file_name(DAEMON_SOCKET))
+                .and_then(process::identify);
         }
         *daemon == Some(caller)
     }
@@ -63,12 +87,16 @@ impl Server {
             Ok(Request::Look) => self.session.look(self.agent),
             Ok(Request::Read { source, lines }) => self.session.read(source, lines),
             Ok(Request::Write { stroke, text, stamp, deadline }) => {
-                match self.session.admit(self.agent, &stamp, deadline) {
-                    Ok(turn) => {
+                match self.session.admit(self.agent, stroke, &stamp, deadline) {
+                    Ok((writer, _)) if stroke == Stroke::Enter => {
+                        writer.write(b"\r");
+                        Outcome::Done
+                    }
+                    Ok((writer, reader)) => {
                         // As with any terminal, done means queued: the agent reads when it will.
                         let _ = connection.send(&Outcome::Done);
                         drop(connection);
-                        turn.deliver(stroke, &text);
+                        delivery::paste(writer, self.agent, &reader, &text);
                         return Ok(());
                     }
                     Err(outcome) => outcome,
@@ -77,8 +105,4 @@ impl Server {
         };
         connection.send(&outcome)
     }
-}
-
-fn listener_of(socket: &Path) -> Option<Process> {
-    process::identify(process::socket_peer(&Connection::open(socket).ok()?.stream).ok()?.pid)
 }

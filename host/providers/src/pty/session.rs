@@ -1,12 +1,11 @@
-//! What the relay's threads share: the terminal, its screen, and whose turn it is to write.
+//! What the relay's threads share: the terminal, its screen, and the right to write.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::poll::PollFlags;
 use nix::pty::Winsize;
 use peerage_host::{Outcome, Process, Screen, Source, View};
 
@@ -14,13 +13,22 @@ use super::console::{self, Console};
 use super::keys::Keys;
 use super::model::Model;
 use super::system_uptime;
-use crate::{Stroke, foreground, process, text};
+use crate::foreground::{NO_BRACKETED_PASTE, NOT_FOREGROUND, NOT_READING, Reader};
+use crate::paste::CUT_SHORT;
+use crate::tty::{Tty, is_ready};
+use crate::{Stroke, process, text};
 
 /// A write begins within this time or never, so that its answer comes before the caller gives up.
 pub(super) const MAX_WRITE_DELAY: Duration = Duration::from_secs(1);
 
 /// How long a look waits for the agent to finish drawing.
 const MAX_LOOK_DELAY: Duration = Duration::from_millis(250);
+
+/// Input that stays unread this long shows that the agent is not reading.
+const READ_PATIENCE: Duration = Duration::from_secs(1);
+
+/// The most keys that wait here behind a paste. More wait in the person's terminal.
+const MAX_HELD_BYTES: usize = 64 * 1024;
 
 /// How often a waiting thread checks for what wakes nobody, such as a hang-up.
 pub(super) const TICK: Duration = Duration::from_millis(100);
@@ -30,6 +38,9 @@ const REDRAWING: &str = "redrawing";
 const TYPING: &str = "typing";
 
 pub(super) struct Session {
+    /// Held open, so that the terminal lasts even if the agent closes its own descriptors.
+    pub tty: Tty,
+    pub agent: OnceLock<Process>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -48,22 +59,27 @@ pub(super) struct State {
     keys: Keys,
     /// Some thread is writing to the agent, and no other may.
     writing: bool,
+    /// Keys that came meanwhile.
+    held_keys: Vec<u8>,
+    /// When input was last written with none unread before it.
+    written_at: Instant,
     deliveries: u64,
+    /// The input holds only a part of the last paste, whatever the screen makes of that.
+    pub paste_was_cut: bool,
+    pub pausing_shells: bool,
+    /// The program that asked for bracketed paste. If it is killed, the mode stays on for the next.
+    paste_mode_owner: Option<Process>,
     /// The last screen that was seen whole.
     whole_screen: Option<Screen>,
 }
 
 /// The sole right to write to the agent.
-pub(super) struct Turn<'a>(&'a Session);
-
-/// Waits until `file` is ready, and says whether it is.
-pub(super) fn is_ready(file: impl AsFd, events: PollFlags, within: Duration) -> bool {
-    let timeout = PollTimeout::try_from(within).unwrap_or(PollTimeout::MAX);
-    poll(&mut [PollFd::new(file.as_fd(), events)], timeout).is_ok_and(|count| count > 0)
+pub(super) struct Writer<'a> {
+    pub session: &'a Session,
 }
 
 impl Session {
-    pub fn new(master: File, size: Winsize) -> Self {
+    pub fn new(master: File, tty: Tty, size: Winsize) -> Self {
         let state = State {
             master: Some(Arc::new(master)),
             console: Console::default(),
@@ -73,14 +89,29 @@ impl Session {
             model: Model::new(size.ws_row, size.ws_col),
             keys: Keys::default(),
             writing: false,
+            held_keys: Vec::new(),
+            written_at: Instant::now(),
             deliveries: 0,
+            paste_was_cut: false,
+            pausing_shells: false,
+            paste_mode_owner: None,
             whole_screen: None,
         };
-        Self { state: Mutex::new(state), changed: Condvar::new() }
+        Self { tty, agent: OnceLock::new(), state: Mutex::new(state), changed: Condvar::new() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits, without waking meanwhile, until a change that was announced makes this hold.
+    pub fn lock_once(&self, mut holds: impl FnMut(&mut State) -> bool) -> MutexGuard<'_, State> {
+        let waited = self.changed.wait_while(self.lock(), |state| !holds(state));
+        waited.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn announce_change(&self) {
+        self.changed.notify_all();
     }
 
     fn lock_when(
@@ -101,13 +132,21 @@ impl Session {
     ) -> io::Result<usize> {
         let mut state = self.lock();
         let count = master.read(buffer)?;
-        state.model.feed(&buffer[..count]);
+        if state.model.feed(&buffer[..count]) {
+            state.paste_mode_owner = self.reader_in_raw_mode();
+        }
         state.showing = true;
         drop(state);
         let shown = show(&buffer[..count]);
         self.lock().showing = false;
         self.changed.notify_all();
         shown.map(|()| count)
+    }
+
+    fn reader_in_raw_mode(&self) -> Option<Process> {
+        let agent =
+            process::status_of(*self.agent.get()?).filter(|_| !self.tty.reads_whole_lines())?;
+        Some(Reader::descend(agent).0.process)
     }
 
     /// Waits a moment for the agent's output to reach the person's terminal.
@@ -117,21 +156,29 @@ impl Session {
 
     /// Passes on what the person's terminal sent, after any delivery that is under way.
     pub fn type_in(&self, bytes: &[u8]) {
-        let waited = self.changed.wait_while(self.lock(), |state| state.writing);
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.lock_once(|state| state.held_keys.len() < MAX_HELD_BYTES);
         state.keys.feed(bytes, Instant::now());
-        self.begin_turn(state).write(bytes);
+        if state.writing {
+            state.held_keys.extend(bytes);
+        } else {
+            self.begin_writing(state).write(bytes);
+        }
     }
 
-    fn begin_turn(&self, mut state: MutexGuard<'_, State>) -> Turn<'_> {
+    pub fn writer(&self) -> Writer<'_> {
+        self.begin_writing(self.lock_once(|state| !state.writing))
+    }
+
+    fn begin_writing(&self, mut state: MutexGuard<'_, State>) -> Writer<'_> {
         state.writing = true;
-        Turn(self)
+        Writer { session: self }
     }
 
     pub fn look(&self, agent: Process) -> Outcome {
-        let Some(obstacles) = self.obstacles(agent) else { return Outcome::Gone };
+        let Some(reader) = self.reader(agent) else { return Outcome::Gone };
+        let obstacle = reader.obstacle();
         let mut state = self.lock_when(MAX_LOOK_DELAY, |state| state.is_drawn());
-        let mut obstacles = state.with_own_obstacles(obstacles);
+        let mut obstacles = text::strings(&state.obstacles(obstacle, &self.tty));
         let screen = match state.whole_screen.take().filter(|_| state.model.is_half_drawn()) {
             Some(earlier) => earlier,
             None if state.model.is_half_drawn() => {
@@ -149,7 +196,7 @@ impl Session {
             provider_state: None,
             last_key_ms_ago: state.keys.last_key().map(|then| then.elapsed().as_millis() as u64),
             channel_open: false,
-            stamp: state.stamp(&screen),
+            stamp: state.stamp(&screen, &reader),
             details: Vec::new(),
             screen,
         })
@@ -161,34 +208,38 @@ impl Session {
         )
     }
 
-    /// Gives the turn to a delivery, if nothing has happened since the look that made `stamp`.
+    /// Lets a delivery write, if nothing has happened since the look that made `stamp`.
     pub fn admit(
         &self,
         agent: Process,
+        stroke: Stroke,
         stamp: &str,
         deadline: Duration,
-    ) -> Result<Turn<'_>, Outcome> {
-        let obstacles = self.obstacles(agent).ok_or(Outcome::Gone)?;
-        let mut state = self.lock_when(deadline.saturating_sub(system_uptime()), |state| {
-            !state.writing && state.is_drawn()
-        });
-        if state.writing {
-            return Err(Outcome::Failed("the agent is not reading its input".to_owned()));
+    ) -> Result<(Writer<'_>, Reader), Outcome> {
+        let time_left = || deadline.saturating_sub(system_uptime());
+        drop(self.lock_when(time_left(), |state| !state.writing));
+        let reader = self.reader(agent).ok_or(Outcome::Gone)?;
+        let obstacle = reader.obstacle();
+        let mut state = self.lock_when(time_left(), |state| !state.writing && state.is_drawn());
+        if stroke == Stroke::Enter && state.paste_was_cut {
+            return Err(Outcome::Uncertain(CUT_SHORT.to_owned()));
         }
-        let is_unchanged = state.with_own_obstacles(obstacles).is_empty()
-            && state.stamp(&state.model.screen()) == stamp
-            && state.is_drawn();
-        if !is_unchanged || system_uptime() > deadline {
+        let is_unchanged = !state.writing
+            && state.obstacles(obstacle, &self.tty).is_empty()
+            && !self.tty.has_unread()
+            && state.stamp(&state.model.screen(), &reader) == stamp;
+        // Drawing the screen took time, in which a dialog may have come.
+        if !is_unchanged || !state.is_drawn() || time_left().is_zero() {
             return Err(Outcome::Stale);
         }
         state.deliveries += 1;
-        Ok(self.begin_turn(state))
+        Ok((self.begin_writing(state), reader))
     }
 
-    /// What the operating system has against a write; nothing at all if the agent has gone.
-    fn obstacles(&self, agent: Process) -> Option<Vec<String>> {
+    /// The program that has the agent's keyboard; none at all if the agent has gone.
+    fn reader(&self, agent: Process) -> Option<Reader> {
         self.lock().master.as_ref()?;
-        Some(foreground::obstacles(&process::status_of(agent)?))
+        Some(Reader::under(process::status_of(agent)?))
     }
 }
 
@@ -212,40 +263,45 @@ impl State {
             .is_some_and(|master| is_ready(master, PollFlags::POLLIN, Duration::ZERO))
     }
 
-    fn with_own_obstacles(&mut self, mut obstacles: Vec<String>) -> Vec<String> {
-        if obstacles.is_empty() && console::is_in_background() {
-            obstacles.push(foreground::NOT_FOREGROUND.to_owned());
-        }
-        if obstacles.is_empty() && !self.model.takes_bracketed_paste() {
-            obstacles.push(foreground::NO_BRACKETED_PASTE.to_owned());
-        }
-        if self.keys.is_midway(Instant::now()) {
-            obstacles.push(TYPING.to_owned());
-        }
-        obstacles
+    pub fn takes_bracketed_paste(&self) -> bool {
+        self.model.takes_bracketed_paste() && self.paste_mode_owner.is_none_or(process::is_alive)
     }
 
-    fn stamp(&self, screen: &Screen) -> String {
-        format!("{:x}-{}-{}", text::digest(screen), self.keys.count(), self.deliveries)
+    /// Ctrl-C must reach an agent that has hung, and so cannot wait behind a paste.
+    pub fn allows_paste_to_go_on(&self, tty: &Tty) -> bool {
+        self.master.is_some() && self.takes_bracketed_paste() && !tty.would_signal(&self.held_keys)
+    }
+
+    /// The reader's own obstacle, or else the terminal's.
+    fn obstacles(&mut self, of_reader: Option<&'static str>, tty: &Tty) -> Vec<&'static str> {
+        let is_not_reading = || self.written_at.elapsed() > READ_PATIENCE && tty.has_unread();
+        let first = of_reader
+            .or_else(|| console::is_in_background().then_some(NOT_FOREGROUND))
+            .or_else(|| (!self.takes_bracketed_paste()).then_some(NO_BRACKETED_PASTE))
+            .or_else(|| is_not_reading().then_some(NOT_READING));
+        first.into_iter().chain(self.keys.is_midway(Instant::now()).then_some(TYPING)).collect()
+    }
+
+    fn stamp(&self, screen: &Screen, reader: &Reader) -> String {
+        let (digest, pid) = (text::digest(screen), reader.status.process.pid);
+        format!("{digest:x}-{}-{}-{pid}", self.keys.count(), self.deliveries)
     }
 }
 
-impl Turn<'_> {
-    pub fn deliver(self, stroke: Stroke, text: &str) {
-        match stroke {
-            Stroke::Paste => self.write(format!("\x1b[200~{text}\x1b[201~").as_bytes()),
-            Stroke::Enter => self.write(b"\r"),
-        }
-    }
-
+impl Writer<'_> {
     /// Writes all of it, however slowly the agent reads, unless the terminal closes.
-    fn write(self, mut bytes: &[u8]) {
+    pub fn write(&self, mut bytes: &[u8]) {
+        if !self.session.tty.has_unread() {
+            self.session.lock().written_at = Instant::now();
+        }
         while !bytes.is_empty() {
-            let Some(master) = self.0.lock().master.clone() else { return };
+            let Some(master) = self.session.lock().master.clone() else { return };
             match (&*master).write(bytes) {
                 Ok(count) => bytes = &bytes[count..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    is_ready(&master, PollFlags::POLLOUT, TICK);
+                    if is_ready(&master, PollFlags::POLLOUT, TICK) {
+                        self.session.lock().written_at = Instant::now();
+                    }
                 }
                 Err(_) => return,
             }
@@ -253,9 +309,18 @@ impl Turn<'_> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for Writer<'_> {
     fn drop(&mut self) {
-        self.0.lock().writing = false;
-        self.0.changed.notify_all();
+        loop {
+            let mut state = self.session.lock();
+            let keys = std::mem::take(&mut state.held_keys);
+            state.writing = !keys.is_empty();
+            drop(state);
+            self.session.announce_change();
+            if keys.is_empty() {
+                return;
+            }
+            self.write(&keys);
+        }
     }
 }

@@ -29,17 +29,18 @@ impl Listed {
 }
 
 /// The pane that this process runs in, if `terminal` is a pane's own.
-pub(crate) fn enclosing(terminal: &Path) -> Option<Site> {
+pub(super) fn enclosing(terminal: &Path, embedded: Option<&Path>) -> Option<Site> {
     let panes = list(&inherited_socket()?).ok()?;
-    panes
-        .iter()
-        .find(|pane| pane.terminal == terminal && process::runs_under(pane.place.first_pid))?
-        .site()
-        .ok()
+    let is_ours = |pane: &Listed| {
+        pane.terminal == terminal && process::runs_under(std::process::id(), pane.place.first_pid)
+    };
+    let mut pane = panes.into_iter().find(is_ours)?;
+    pane.place.embedded = embedded.map(Path::to_owned);
+    pane.site().ok()
 }
 
 /// The agent in the pane that `target` names. tmux itself would also take a prefix, and so a stranger.
-pub(crate) fn locate(
+pub(super) fn locate(
     target: &str,
     socket: Option<&Path>,
     is_agent: &dyn Fn(&[String]) -> bool,
@@ -93,6 +94,13 @@ fn list(socket: &Path) -> Result<Vec<Listed>, String> {
         let client = Client { program, socket: socket.clone() };
         match client.call(&[vec!["list-panes", "-a", "-F", FORMAT]], "") {
             Ok(output) => {
+                let own_pid = output.split('\t').next().and_then(|pid| pid.parse::<u32>().ok());
+                if own_pid.zip(server).is_some_and(|(own, seen)| own != seen.pid) {
+                    return Err(
+                        "that tmux is in another PID namespace, so its agents cannot be traced"
+                            .to_owned(),
+                    );
+                }
                 return Ok(output.lines().filter_map(|row| parse(row, &client)).collect());
             }
             Err(error) => cause = error.to_string(),
@@ -132,6 +140,7 @@ fn parse(row: &str, client: &Client) -> Option<Listed> {
         server_started: started.parse().ok()?,
         pane: id.to_owned(),
         first_pid: first.parse().ok()?,
+        embedded: None,
     };
     Some(Listed { place, terminal: terminal.into(), names })
 }

@@ -6,16 +6,18 @@ mod survey;
 mod write;
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-pub(crate) use find::{enclosing, locate};
 use peerage_host::{Binding, Declaration, Outcome, Process, ReadOrder, Source, View, WriteOrder};
 use serde::{Deserialize, Serialize};
 
 use self::client::Client;
 use self::survey::{MAX_PANES, Pane, survey};
+use crate::launch::{Placement, Site};
 use crate::process::{self, Status};
-use crate::{Provider, Stroke, foreground, location, text, unreachable};
+use crate::pty::Embedded;
+use crate::{Provider, Stroke, direct, foreground, location, text, unreachable};
 
 const NAME: &str = "tmux";
 const MAX_LINES: u32 = 2000;
@@ -33,6 +35,9 @@ struct Place {
     pane: String,
     /// The pane's `pane_pid`, which changes when it is respawned.
     first_pid: u32,
+    /// The socket of the embedded terminal underneath, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    embedded: Option<PathBuf>,
 }
 
 impl Place {
@@ -54,20 +59,21 @@ impl Place {
 }
 
 /// An agent, found in its own pane.
-struct Sighting {
+struct AgentPane {
     place: Place,
     pane: Pane,
-    agent: Status,
+    /// The process on the pane's terminal: the agent, or the `run` that holds an embedded one.
+    occupant: Status,
 }
 
-impl Sighting {
+impl AgentPane {
     /// The agent is checked after the survey, so that the screen is known to be from its lifetime.
     fn prove(
         binding: &Binding,
         place: Place,
         panes: &HashMap<String, Pane>,
     ) -> Result<Self, Outcome> {
-        let agent = process::status_of(binding.process).ok_or(Outcome::Gone)?;
+        let agent = crate::occupant(binding, place.embedded.is_some()).ok_or(Outcome::Gone)?;
         let on_its_server = |pane: &&Pane| {
             pane.server_pid == place.server.pid && pane.server_started == place.server_started
         };
@@ -78,7 +84,7 @@ impl Sighting {
                     && pane.first_pid == place.first_pid
                     && agent.terminal.as_ref() == Some(&pane.terminal) =>
             {
-                Ok(Self { place, pane: pane.clone(), agent })
+                Ok(Self { place, pane: pane.clone(), occupant: agent })
             }
             None if agent.terminal.is_some() && process::is_alive(place.server) => {
                 Err(Outcome::Failed(format!(
@@ -91,21 +97,27 @@ impl Sighting {
     }
 
     fn obstacles(&self) -> Vec<String> {
-        let mut obstacles = foreground::obstacles(&self.agent);
-        let refuses_brackets = self.pane.refuses_brackets && obstacles.is_empty();
-        let of_pane = [
-            (self.pane.in_mode, foreground::COPY_MODE),
-            (self.pane.input_off, foreground::INPUT_OFF),
-            (refuses_brackets, foreground::NO_BRACKETED_PASTE),
+        let of_agent = || {
+            let is_off = self.pane.brackets == Some(false);
+            direct::obstacle(&self.occupant).or(is_off.then_some(foreground::NO_BRACKETED_PASTE))
+        };
+        let obstacles = [
+            self.place.embedded.is_none().then(of_agent).flatten(),
+            self.pane.in_mode.then_some(foreground::COPY_MODE),
+            self.pane.input_off.then_some(foreground::INPUT_OFF),
         ];
-        obstacles.extend(
-            of_pane.into_iter().filter(|(holds, _)| *holds).map(|(_, name)| name.to_owned()),
-        );
-        obstacles
+        obstacles.into_iter().flatten().map(str::to_owned).collect()
     }
 
     fn stamp(&self) -> String {
         format!("{:x}-{}", text::digest(&self.pane.screen), self.pane.last_key.unwrap_or_default())
+    }
+
+    fn look(self, binding: &Binding) -> Outcome {
+        match self.place.embedded.clone() {
+            Some(socket) => Embedded(&socket).look_inside(binding, self.view()),
+            None => Outcome::Seen(self.view()),
+        }
     }
 
     fn view(self) -> View {
@@ -114,7 +126,7 @@ impl Sighting {
             epoch_time(SystemTime::now()).saturating_sub(Duration::from_secs(second + 1))
         };
         View {
-            process: self.agent.process,
+            process: self.occupant.process,
             obstacles: self.obstacles(),
             provider_state: None,
             last_key_ms_ago: self.pane.last_key.map(|second| since(second).as_millis() as u64),
@@ -130,10 +142,10 @@ fn epoch_time(time: SystemTime) -> Duration {
     time.duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-fn sight(binding: &Binding, capture_flags: &str) -> Result<Sighting, Outcome> {
+fn inspect(binding: &Binding, capture_flags: &str) -> Result<AgentPane, Outcome> {
     let place = Place::of(binding)?;
     let panes = survey(&place.client, &[&place.pane], capture_flags);
-    Sighting::prove(
+    AgentPane::prove(
         binding,
         place,
         &panes.map_err(|error| unreachable(binding, error.to_string()))?,
@@ -154,7 +166,7 @@ fn read(order: &ReadOrder) -> Result<Outcome, Outcome> {
     let lines = order.lines.min(MAX_LINES);
     let wants_history = matches!(order.source, Source::Recent | Source::RecentUnwrapped);
     let join = if order.source == Source::RecentUnwrapped { "-J" } else { "" };
-    let mut pane = sight(&order.binding, join)?.pane;
+    let mut pane = inspect(&order.binding, join)?.pane;
     let mut history = 0;
     // On the alternate screen, the history is the main screen's and has nothing to do with what shows.
     while wants_history
@@ -166,7 +178,7 @@ fn read(order: &ReadOrder) -> Result<Outcome, Outcome> {
         }
         // Joined rows make fewer lines than were asked for, so ask again for more.
         history = (history * 4).max(lines + 1);
-        pane = sight(&order.binding, &format!("{join} -S -{history}"))?.pane;
+        pane = inspect(&order.binding, &format!("{join} -S -{history}"))?.pane;
     }
     let alternate = pane.screen.alternate == Some(true);
     let mut text = text::tail(pane.screen.ansi.lines(), lines, alternate);
@@ -209,7 +221,7 @@ impl Provider for Tmux {
         let look = |(binding, place): (&Binding, Result<Place, Outcome>)| {
             let place = place?;
             let panes = panes.as_ref().map_err(|cause| unreachable(binding, cause))?;
-            Ok(Outcome::Seen(Sighting::prove(binding, place, panes)?.view()))
+            Ok(AgentPane::prove(binding, place, panes)?.look(binding))
         };
         bindings
             .iter()
@@ -228,5 +240,18 @@ impl Provider for Tmux {
 
     fn enter(&self, order: &WriteOrder) -> Outcome {
         write::write(order, Stroke::Enter)
+    }
+
+    fn detect(&self, terminal: &Path, embedded: Option<&Path>) -> Option<Site> {
+        find::enclosing(terminal, embedded)
+    }
+
+    fn locate(
+        &self,
+        target: &str,
+        socket: Option<&Path>,
+        is_agent: &dyn Fn(&[String]) -> bool,
+    ) -> Result<Placement, String> {
+        find::locate(target, socket, is_agent)
     }
 }

@@ -35,7 +35,8 @@ pub(super) struct Pane {
     pub dead: bool,
     pub in_mode: bool,
     pub input_off: bool,
-    pub refuses_brackets: bool,
+    /// Whether its program has asked for bracketed paste, if this tmux tells.
+    pub brackets: Option<bool>,
     pub history_rows: u32,
     /// Its `ansi` is whatever the capture gave.
     pub screen: Screen,
@@ -137,7 +138,7 @@ fn parse_pane(row: &str) -> Option<Pane> {
         dead: dead != "0",
         in_mode: mode != "0",
         input_off: off != "0",
-        refuses_brackets: brackets == "0",
+        brackets: (!brackets.is_empty()).then(|| brackets != "0"),
         history_rows: history.parse().ok()?,
         screen: Screen {
             columns: width.parse().ok()?,

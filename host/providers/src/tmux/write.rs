@@ -6,49 +6,108 @@ use peerage_host::{Outcome, WriteOrder};
 
 use super::client::CallError;
 use super::survey::{GUARD, unique_word};
-use super::{Sighting, epoch_time, sight};
+use super::{AgentPane, Place, epoch_time, inspect};
 use crate::Stroke;
+use crate::direct::{self, Input};
+use crate::paste::Piece;
+use crate::pty::Embedded;
 
 pub(super) fn write(order: &WriteOrder, stroke: Stroke) -> Outcome {
+    if let Ok(Place { embedded: Some(socket), .. }) = Place::of(&order.binding) {
+        return Embedded(&socket).write(order, stroke);
+    }
     let deadline = SystemTime::now() + Duration::from_millis(order.within_ms.into());
-    let sighting = match sight(&order.binding, "-e") {
-        Ok(sighting) => sighting,
+    let found = match inspect(&order.binding, "-e") {
+        Ok(found) => found,
         Err(outcome) => return outcome,
     };
-    if sighting.stamp() != order.stamp
-        || !sighting.obstacles().is_empty()
-        || SystemTime::now() > deadline
+    if found.stamp() != order.stamp || !found.obstacles().is_empty() || SystemTime::now() > deadline
     {
         return Outcome::Stale;
     }
+    let input = PaneInput { found: &found, deadline };
     match stroke {
         Stroke::Paste if order.text.is_empty() => {
             Outcome::Failed("there is no text to paste".to_owned())
         }
-        Stroke::Paste => guarded_paste(&sighting, "-p -r", &order.text, deadline),
-        // Without -r tmux writes a carriage return for a line feed, however it escapes a buffer's other bytes.
-        Stroke::Enter => guarded_paste(&sighting, "", "\n", deadline),
+        Stroke::Paste => {
+            direct::paste(&found.occupant, &order.text, found.pane.brackets == Some(true), &input)
+        }
+        Stroke::Enter => {
+            guarded(&found, &input.unchanged(), "", |buffer| vec![input.bytes(buffer, "", r"\r")])
+        }
     }
 }
 
 /// Never `send-keys`: it mangles text, is lost in copy mode, and reaches every synchronized pane.
-fn guarded_paste(
-    Sighting { place, pane, .. }: &Sighting,
-    flags: &str,
-    text: &str,
+struct PaneInput<'a> {
+    found: &'a AgentPane,
     deadline: SystemTime,
+}
+
+impl PaneInput<'_> {
+    /// The condition for beginning a write.
+    fn unchanged(&self) -> String {
+        let unchanged = format!("#{{==:{GUARD},{}}}", self.found.pane.guard);
+        let in_time = format!("#{{e|<=:#{{T;l:%s}},{}}}", epoch_time(self.deadline).as_secs());
+        format!("#{{&&:{unchanged},{in_time}}}")
+    }
+
+    /// The condition for going on with one, during which the cursor may move.
+    fn same_pane(&self) -> String {
+        let Place { server, pane, first_pid, .. } = &self.found.place;
+        let now = "#{pid} #{pane_id} #{pane_pid} #{pane_dead}#{pane_input_off}";
+        format!("#{{==:{now},{} {pane} {first_pid} 00}}", server.pid)
+    }
+
+    /// Commands that write control bytes. They go as the separator that stands for a line feed,
+    /// which tmux writes as it is, however it escapes a buffer's own bytes.
+    fn bytes(&self, buffer: &str, flags: &str, escaped: &str) -> String {
+        let paste = format!("paste-buffer {flags} -d -b {buffer}-c -t {}", self.found.pane.id);
+        format!(r#"set-buffer -b {buffer}-c "\n" ; {paste} -s "{escaped}""#)
+    }
+}
+
+impl Input for PaneInput<'_> {
+    const PROBE: &'static str = "";
+
+    fn probe(&self) -> Outcome {
+        guarded(self.found, &self.unchanged(), "", |buffer| {
+            vec![self.bytes(buffer, "-p", Self::PROBE)]
+        })
+    }
+
+    fn send(&self, piece: Piece) -> Outcome {
+        let condition = if piece.opens { self.unchanged() } else { self.same_pane() };
+        guarded(self.found, &condition, piece.text, |buffer| {
+            let text = format!("paste-buffer -r -d -b {buffer} -t {}", self.found.pane.id);
+            let steps = [
+                piece.opens.then(|| self.bytes(buffer, "", r"\e[200~")),
+                (!piece.text.is_empty()).then_some(text),
+                piece.closes.then(|| self.bytes(buffer, "", r"\e[201~")),
+            ];
+            steps.into_iter().flatten().collect()
+        })
+    }
+}
+
+/// Puts any `text` in a buffer, and runs the commands that `steps` gives for that buffer's name, if
+/// the condition holds.
+fn guarded(
+    AgentPane { place, pane, .. }: &AgentPane,
+    condition: &str,
+    text: &str,
+    steps: impl FnOnce(&str) -> Vec<String>,
 ) -> Outcome {
     let buffer = unique_word();
-    let unchanged = format!("#{{==:{GUARD},{}}}", pane.guard);
-    let in_time = format!("#{{e|<=:#{{T;l:%s}},{}}}", epoch_time(deadline).as_secs());
-    let condition = format!("#{{&&:{unchanged},{in_time}}}");
-    let paste =
-        format!("paste-buffer {flags} -d -b {buffer} -t {} ; display-message -p sent", pane.id);
-    let refuse = format!("delete-buffer -b {buffer} ; display-message -p refused");
-    let commands = [
-        vec!["load-buffer", "-b", &buffer, "-"],
-        vec!["if-shell", "-F", "-t", &pane.id, &condition, &paste, &refuse],
-    ];
+    let write = format!("{} ; display-message -p sent", steps(&buffer).join(" ; "));
+    let mut refuse = "display-message -p refused".to_owned();
+    let mut commands = Vec::new();
+    if !text.is_empty() {
+        commands.push(vec!["load-buffer", "-b", &buffer, "-"]);
+        refuse = format!("delete-buffer -b {buffer} ; {refuse}");
+    }
+    commands.push(vec!["if-shell", "-F", "-t", &pane.id, condition, &write, &refuse]);
     match place.client.call(&commands, text) {
         Ok(answer) if answer.trim() == "sent" => Outcome::Done,
         Ok(answer) if answer.trim() == "refused" => Outcome::Stale,
