@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import statistics
 import subprocess
 import time
@@ -12,6 +13,7 @@ from support import BINARY, Fake, Pty, Tmux, until
 from support.rig import KINDS, Agent
 
 RACES = 300
+OUTPUT_BYTES = 23_000_000
 
 
 def echo_time(peerage, command):
@@ -38,6 +40,54 @@ def keystroke(peerage):
         peerage, ["cat"]
     )
     yield "the embedded terminal, a key and its echo", f"{added:.2f} ms added"
+
+
+def drain_time(peerage, command):
+    master, side = os.openpty()
+    began = time.perf_counter()
+    streams = {"stdin": side, "stdout": side}
+    with subprocess.Popen(["setsid", "--ctty", *command], env=peerage.env, **streams):
+        os.close(side)
+        received = 0
+        with contextlib.suppress(OSError), open(master, "rb", buffering=0) as screen:
+            while chunk := screen.read(1 << 16):
+                received += len(chunk)
+    assert received >= OUTPUT_BYTES
+    return time.perf_counter() - began
+
+
+def output(peerage):
+    peerage("init", "--goal-id", "shop", "api")
+    line = b"\x1b[32mok\x1b[0m a line of a build's output, about as long as they usually are\n"
+    (path := peerage.folder / "output").write_bytes(line * (OUTPUT_BYTES // len(line) + 1))
+    commands = [[BINARY, "run", "api", "--kind", "pi", "--", "cat", path], ["cat", path]]
+    rounds = [[drain_time(peerage, command) for command in commands] for _ in range(5)]
+    ours, bare = map(statistics.median, zip(*rounds, strict=True))
+    yield (
+        "23 MB of output through `run`",
+        f"{ours:.2f} s; a bare terminal {bare:.2f} s: {ours / bare:.1f} times",
+    )
+
+
+def tmux_clients(peerage):
+    """tmux lists each command with the process that gave it."""
+    peerage("init", "--goal-id", "shop", "api")
+    peerage.limits(rate_refill_ms=0)
+    with contextlib.closing(Tmux(peerage)) as tmux:
+        Fake(peerage, "api").start(tmux)
+
+        def clients():
+            given = tmux("show-messages").splitlines()
+            lines = (line for line in given if "show-messages" not in line)
+            return set(re.findall(r"client-(\d+) command", "\n".join(lines)))
+
+        counts = []
+        for number in range(5):
+            before = clients()
+            assert before
+            peerage("send", "api", f"message {number}", "--wait")
+            counts.append(len(clients() - before))
+    yield "a delivery in tmux", f"{statistics.median(counts)} tmux processes"
 
 
 def race(peerage):

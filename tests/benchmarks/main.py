@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import daemon
 import delivery
 import peers
 import scale
@@ -18,6 +19,13 @@ BENCHMARKS = [
     scale.agents,
     scale.receipts,
     scale.panes,
+    daemon.hook,
+    daemon.goals,
+    daemon.summary,
+    daemon.waits,
+    daemon.first_command,
+    delivery.output,
+    delivery.tmux_clients,
     delivery.keystroke,
     delivery.race,
     delivery.latency,

@@ -47,13 +47,9 @@ def receipts(peerage):
 
 
 def cpu_seconds(pid):
-    return (
-        sum(
-            int(path.read_text().split()[0])
-            for path in Path(f"/proc/{pid}/task").glob("*/schedstat")
-        )
-        / 1e9
-    )
+    """With the threads and the children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def panes(peerage):
