@@ -110,6 +110,15 @@ def test_agents_outlast_the_cure_for_a_damaged_store(peerage, pty):
     assert peerage("send", "api", "hello", "--wait")["state"] == "active"
 
 
+def test_the_log_of_a_store_that_is_moved_after_a_crash_is_kept(peerage):
+    peerage("send", "api", "only in the log")
+    crash(peerage)
+    (peerage.home / "messages.db").rename(peerage.home / "aside.db")
+    assert bodies(peerage) == []
+    (peerage.home / "messages.db-wal.old").rename(peerage.home / "aside.db-wal")
+    assert "only in the log" in stored_text(peerage.home / "aside.db")
+
+
 def test_a_removed_home_ends_its_daemon_and_a_new_one_gets_the_agents(peerage, tmux):
     api, pid = Fake(peerage, "api").start(tmux), peerage.daemon_pid()
     shutil.rmtree(peerage.home)
@@ -159,6 +168,18 @@ def test_the_last_good_settings_outlast_a_restart(peerage, fault):
     assert str(settings) in peerage.run("ls").stderr
     settings.unlink()
     assert limit(peerage, "expiry_seconds") == 86400
+
+
+def test_watch_notifies_by_the_last_good_settings(peerage):
+    settings, told = peerage.home / "settings.toml", peerage.folder / "told"
+    settings.write_text(f"watch.notify = 'touch {told}'")
+    peerage("send", "operator", "hello", "--from", "api")
+    settings.write_text("[")
+    with peerage.start("watch", "--notices") as watch:
+        try:
+            until(told.exists)
+        finally:
+            watch.terminate()
 
 
 def test_with_no_good_settings_known_nothing_expires(peerage):

@@ -6,6 +6,7 @@ use peerage_host::{Limit, Problem};
 use toml::{Table, Value};
 
 use crate::files;
+use crate::home::Home;
 
 const VERSION: i64 = 1;
 
@@ -18,11 +19,18 @@ pub struct Settings {
 
 impl Settings {
     /// With no file, the defaults.
-    pub fn read(path: &Path) -> Result<Self, Problem> {
+    fn read(path: &Path) -> Result<Self, Problem> {
         if files::is_absent(path) {
             return Ok(Self::default());
         }
         Self::from_text(path, &files::read_regular_text(path)?)
+    }
+
+    /// With a fault in the file, the last good settings, if any are known.
+    pub fn in_force(home: &Home) -> Result<Self, Problem> {
+        let (path, copy) = (home.settings(), home.copy_of(&home.settings()));
+        Self::read(&path)
+            .or_else(|fault| if copy.is_file() { Self::read(&copy) } else { Err(fault) })
     }
 
     pub fn from_text(path: &Path, text: &str) -> Result<Self, Problem> {

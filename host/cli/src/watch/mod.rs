@@ -32,10 +32,8 @@ pub fn watch(
     if format == Format::Json && !notices {
         return Ok(Report::new(first.document(), ""));
     }
-    let command = notify.map_or_else(
-        || Settings::read(&client.home.settings()).map(|it| it.notify),
-        |it| Ok(Some(it)),
-    )?;
+    let command = notify
+        .map_or_else(|| Settings::in_force(&client.home).map(|it| it.notify), |it| Ok(Some(it)))?;
     let mut notifier = Notifier::new(command);
     // From here on a daemon that a person stops stays stopped.
     let client = client.passive();

@@ -101,12 +101,7 @@ impl Client {
     pub fn connect(&self) -> Result<Line, Problem> {
         let mut line = self.reach(self.starts_daemon)?;
         if line.greeting.protocol != wire::PROTOCOL {
-            let reason = format!(
-                "the running daemon is peerage {}, which this command cannot talk to; run \
-                 `peerage daemon stop`, which loses nothing, and restart any older `peerage mcp`",
-                line.greeting.version()
-            );
-            return Err(Problem::new("version_mismatch", reason));
+            return Err(upgrade::mismatch(&line));
         }
         if self.starts_daemon && !self.viewpoint.agents_only && upgrade::is_outdated(&line) {
             self.replace_if_operator(&mut line)?;

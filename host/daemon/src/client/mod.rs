@@ -111,7 +111,10 @@ impl Client {
             match (problem.code.as_str(), if_lost(&errand)) {
                 (wire::DAEMON_ENDING, _) if may_retry => {}
                 (wire::REQUEST_INVALID, _) if may_retry && upgrade::is_outdated(&line) => {
-                    self.replace_by_signal(&line)?;
+                    self.replace()?;
+                }
+                (wire::REQUEST_INVALID, _) if upgrade::is_outdated(&line) => {
+                    return Err(upgrade::mismatch(&line));
                 }
                 (OUTCOME_UNKNOWN, Some(advice)) => {
                     let reason = format!("{}; {advice}", problem.reason);

@@ -21,6 +21,15 @@ pub fn is_outdated(line: &Line) -> bool {
     BuildId::own().is_some_and(|own| theirs.is_none_or(|theirs| own.is_newer_than(theirs)))
 }
 
+pub fn mismatch(line: &Line) -> Problem {
+    let reason = format!(
+        "the running daemon is peerage {}, which this command cannot talk to; run \
+         `peerage daemon stop`, which loses nothing, and try again",
+        line.greeting.version()
+    );
+    Problem::new("version_mismatch", reason)
+}
+
 /// Says whether the process ended in time.
 pub fn wait_for_exit(daemon: Process) -> bool {
     let began = Instant::now();
@@ -40,32 +49,25 @@ impl Client {
         if !standing.is_ok_and(|standing| standing.not_operator.is_none()) {
             return Ok(());
         }
-        self.compile_first()?;
-        // Another command may have replaced it meanwhile.
-        if let Some(mut line) = self.find_daemon()?.filter(is_outdated) {
-            let daemon = process::identify(line.peer_pid);
-            if self.ask_on::<()>(&mut line, &Errand::Stop).is_ok() {
-                daemon.map(wait_for_exit);
-            }
-        }
-        Ok(())
+        self.stop_outdated(false)
     }
 
     /// For a call that the daemon does not know, whoever makes it.
-    pub(super) fn replace_by_signal(&self, line: &Line) -> Result<(), Problem> {
-        let Some(daemon) = process::identify(line.peer_pid) else { return Ok(()) };
-        self.compile_first()?;
-        if process::identify(daemon.pid) == Some(daemon)
-            && (kill(Pid::from_raw(daemon.pid.cast_signed()), Signal::SIGTERM).is_err()
-                || !wait_for_exit(daemon))
-        {
-            let reason = format!(
-                "the running daemon is the older peerage {}; run `peerage daemon stop`, which loses nothing",
-                line.greeting.version()
-            );
-            return Err(Problem::new("version_mismatch", reason));
-        }
+    pub(super) fn replace(&self) -> Result<(), Problem> {
+        self.stop_outdated(true)?;
         self.reach(true).map(drop)
+    }
+
+    fn stop_outdated(&self, may_signal: bool) -> Result<(), Problem> {
+        self.compile_first()?;
+        // Another command may have replaced it meanwhile.
+        let Some(mut line) = self.find_daemon()?.filter(is_outdated) else { return Ok(()) };
+        let Some(daemon) = process::identify(line.peer_pid) else { return Ok(()) };
+        let signal = || kill(Pid::from_raw(daemon.pid.cast_signed()), Signal::SIGTERM).is_ok();
+        if self.ask_on::<()>(&mut line, &Errand::Stop).is_ok() || (may_signal && signal()) {
+            wait_for_exit(daemon);
+        }
+        Ok(())
     }
 
     /// Fills the cache while the old daemon still serves, so that the gap is a few milliseconds.

@@ -95,3 +95,65 @@ fn fault(path: &Path, error: &io::Error, advice: &str) -> Problem {
     let reason = format!("the cache {} was not used: {error}; {advice}", path.display());
     Problem::new("cache_unusable", reason)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::Permissions;
+    use std::os::unix::fs::{PermissionsExt, chown};
+    use std::path::PathBuf;
+    use std::process::Command;
+
+    use super::*;
+    use crate::Component;
+
+    const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
+
+    /// What the load compiled for, or nothing if it used the cache.
+    fn compiles(folder: &Path) -> Option<String> {
+        let mut cause = None;
+        let note =
+            |fault: Option<Problem>| cause = Some(fault.map_or("new".into(), |it| it.reason));
+        Component::load_with(EMPTY_COMPONENT, Some(folder), note).unwrap();
+        cause
+    }
+
+    fn filled() -> (tempfile::TempDir, PathBuf) {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(&folder, Permissions::from_mode(0o700)).unwrap();
+        assert_eq!(compiles(folder.path()).unwrap(), "new");
+        let file = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
+        (folder, file)
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_trusted_is_named_and_made_anew() {
+        let (folder, file) = filled();
+        let good = fs::read(&file).unwrap();
+        let is_mended = |cause: &str| {
+            let said = compiles(folder.path()).unwrap();
+            assert!(said.contains(cause) && said.contains(file.to_str().unwrap()), "{said}");
+            assert_eq!(compiles(folder.path()), None);
+        };
+        for at in [0, good.len() / 2, good.len() - 1] {
+            let mut flipped = good.clone();
+            flipped[at] ^= 1;
+            for damaged in [&flipped, &good[..at]] {
+                fs::write(&file, damaged).unwrap();
+                is_mended("damaged");
+            }
+        }
+        fs::set_permissions(&file, Permissions::from_mode(0o666)).unwrap();
+        is_mended("others can write");
+        fs::remove_file(&file).unwrap();
+        assert!(Command::new("mkfifo").arg("-m600").arg(&file).status().unwrap().success());
+        is_mended("damaged");
+    }
+
+    #[test]
+    fn a_folder_of_another_user_is_not_used() {
+        let (folder, _) = filled();
+        // Only root can give a folder away, and to everyone else the root folder is another's.
+        let foreign = chown(&folder, Some(1), None).map_or(Path::new("/"), |()| folder.path());
+        assert!(compiles(foreign).unwrap().contains("another user"));
+    }
+}

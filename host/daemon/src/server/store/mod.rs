@@ -133,6 +133,10 @@ impl Store {
 impl Database {
     fn open(path: &Path) -> Result<Self, Problem> {
         require_regular_files(path)?;
+        // SQLite would delete the log of a store that was moved aside after a crash.
+        if files::is_absent(path) {
+            recovery::set_log_aside(path);
+        }
         let shown = path.display();
         let failed = |error: rusqlite::Error| match is_damage(&error) {
             true => damaged(path, &error),

@@ -186,7 +186,7 @@ impl Database {
     }
 }
 
-fn set_log_aside(real_path: &Path) {
+pub fn set_log_aside(real_path: &Path) {
     let wal = beside(real_path, "-wal");
     if wal.metadata().is_ok_and(|found| found.len() > 0) {
         let _ = fs::rename(&wal, beside(&wal, ".old"));
