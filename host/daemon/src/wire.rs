@@ -60,7 +60,7 @@ pub struct Order {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Errand {
-    /// The component's `Reply`.
+    /// The component's `Reply`; for a hook's signal, `done` as soon as it is queued.
     Call(Box<Request>),
     /// The caller's [`Standing`].
     Standing,

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::unistd::geteuid;
-use peerage_host::{Lineage, Problem, Request};
+use peerage_host::{Lineage, Problem, Reply, Request};
 use peerage_providers::process;
 use serde::Serialize;
 
@@ -44,42 +44,40 @@ pub struct Incoming {
 
 /// Dropping it closes the connection.
 pub struct Responder {
-    stream: Arc<UnixStream>,
+    /// None if nobody waits for the answer.
+    stream: Option<Arc<UnixStream>>,
     /// The daemon has no more use for the news that this client has gone.
     is_finished: Arc<AtomicBool>,
-    stays_open: bool,
     pub warnings: Vec<String>,
 }
 
 impl Responder {
     /// Never waits: what the socket does not take at once is left to a thread.
     pub fn answer<T: Serialize>(mut self, answer: Result<T, Problem>) {
+        let Some(stream) = self.stream.clone() else { return };
         let line = wire::line(&Response { answer, warnings: std::mem::take(&mut self.warnings) });
-        self.is_finished.store(!self.stays_open, SeqCst);
-        let _ = self.stream.set_nonblocking(true);
-        let sent = (&*self.stream).write(&line).unwrap_or(0);
-        let _ = self.stream.set_nonblocking(false);
+        self.is_finished.store(true, SeqCst);
+        let _ = stream.set_nonblocking(true);
+        let sent = (&*stream).write(&line).unwrap_or(0);
+        let _ = stream.set_nonblocking(false);
         if sent < line.len() {
             let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-                let _ = (&*self.stream).write_all(&line[sent..]);
+                let _ = (&*stream).write_all(&line[sent..]);
                 drop(self);
             });
         }
     }
 
     /// Says yes, and hands over the connection.
-    pub fn keep_open(mut self) -> Arc<UnixStream> {
-        let stream = Arc::clone(&self.stream);
-        self.stays_open = true;
-        self.answer(Ok(()));
-        stream
+    pub fn keep_open(mut self) -> Option<Arc<UnixStream>> {
+        self.stream.take().inspect(|stream| answer_shortly(stream, Ok(())))
     }
 }
 
 impl Drop for Responder {
     fn drop(&mut self) {
-        if !self.stays_open {
-            let _ = self.stream.shutdown(Shutdown::Both);
+        if let Some(stream) = &self.stream {
+            let _ = stream.shutdown(Shutdown::Both);
         }
     }
 }
@@ -151,23 +149,30 @@ impl Connections {
         let deadline = Instant::now() + if slot.is_spare { SPARE_TIMEOUT } else { TIMEOUT };
         let reader = BufReader::new(DeadlineReader { stream: &stream, deadline });
         let order = match wire::receive::<Order>(reader, MAX_ERRAND_BYTES) {
-            Ok(order) if !slot.is_spare || is_urgent(&order.errand) => Ok(order),
+            Ok(order)
+                if !slot.is_spare || is_hook(&order) || matches!(order.errand, Errand::Stop) =>
+            {
+                Ok(order)
+            }
             Err(error) if !slot.is_spare => Err(unreadable(&error)),
             _ => Err(self.too_many()),
         };
         let Ok(order) = order.map_err(|problem| refuse(&stream, problem)) else { return Ok(()) };
         let is_channel = matches!(order.errand, Errand::OpenChannel);
+        let is_hook = is_hook(&order);
 
         let (ticket, is_finished) = (self.tickets.fetch_add(1, SeqCst), Arc::default());
         let responder = Responder {
-            stream: Arc::clone(&stream),
+            stream: (!is_hook).then(|| Arc::clone(&stream)),
             is_finished: Arc::clone(&is_finished),
-            stays_open: false,
             warnings: Vec::new(),
         };
         let incoming = Incoming { ticket, order, lineage, responder };
         let _ = self.events.send(Event::Request(Box::new(incoming)));
-        if !is_channel {
+        if is_hook {
+            // The agent waits for its hook, and all that it does next comes later in the queue.
+            answer_shortly(&stream, Ok(Reply::Done(Vec::new())));
+        } else if !is_channel {
             // This ends when either side closes the connection.
             while !has_spoken(&stream, PollTimeout::NONE) {}
             if !is_finished.load(SeqCst) {
@@ -178,15 +183,17 @@ impl Connections {
     }
 }
 
-fn is_urgent(errand: &Errand) -> bool {
-    match errand {
-        Errand::Call(request) => matches!(**request, Request::Signal { .. }),
-        errand => matches!(errand, Errand::Stop),
-    }
+fn is_hook(order: &Order) -> bool {
+    matches!(&order.errand, Errand::Call(request) if matches!(**request, Request::Signal { .. }))
+}
+
+/// For an answer that any socket has room for.
+fn answer_shortly<T: Serialize>(stream: &UnixStream, answer: Result<T, Problem>) {
+    let _ = wire::send(stream, &Response { answer, warnings: Vec::new() });
 }
 
 fn refuse(stream: &UnixStream, problem: Problem) {
-    let _ = wire::send(stream, &Response::<()> { answer: Err(problem), warnings: Vec::new() });
+    answer_shortly::<()>(stream, Err(problem));
 }
 
 /// A client has nothing to say after its request, so this means that it has gone.

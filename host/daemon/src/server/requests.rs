@@ -83,7 +83,8 @@ impl Engine {
                     .spawn(move || responder.answer(is_operator.map(diagnose)));
             }
             Errand::Attend => {
-                self.attendants.insert(ticket, (agent.clone(), responder.keep_open()));
+                let Some(stream) = responder.keep_open() else { return Ok(()) };
+                self.attendants.insert(ticket, (agent.clone(), stream));
                 let Some(agent) = agent else { return Ok(()) };
                 let name = format!("{}/{}", agent.goal, agent.agent);
                 log!("the `run` of {name} attends");
@@ -95,7 +96,9 @@ impl Engine {
             Errand::OpenChannel => match agent {
                 Some(agent) => {
                     log!("{}/{} opens an input channel", agent.goal, agent.agent);
-                    self.channels.open(agent, &lineage, responder.keep_open());
+                    if let Some(stream) = responder.keep_open() {
+                        self.channels.open(agent, &lineage, stream);
+                    }
                 }
                 None => responder.answer::<()>(Err(Problem::new("not_bound", NOT_BOUND))),
             },
