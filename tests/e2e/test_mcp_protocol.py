@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import signal
 import subprocess
 import threading
 
@@ -209,3 +210,49 @@ def test_no_result_is_too_long_for_a_client(peerage, pty, connect):
     assert client("send", target=names[1], message="😀" * 16_000)["state"] == "queued"
     refused = client("send", target="api", message="hello", mode="x" * 50_000)
     assert refused["error_code"] == "invalid_argument" and refused["truncated"]
+
+
+def to_operator(peerage, bodies):
+    return [peerage("send", "--from", "api", "operator", "-", input=it) for it in bodies]
+
+
+def test_the_inbox_comes_whole_in_pages_and_parts(peerage, connect):
+    bodies = ["a" * 9_000, "b" * 9_000, '😀"\x01' * 5_000]
+    sent, client, received = to_operator(peerage, bodies), connect(), {}
+    while True:
+        page = client("inbox")
+        for message in page["messages"]:
+            id = message["message_id"]
+            received[id] = received.get(id, "") + message["body"]
+        for receipt, body in zip(sent, bodies, strict=True):
+            if received.get(receipt["message_id"]) != body:
+                assert peerage("receipt", receipt["message_id"])["state"] == "queued"
+        if not page.get("more"):
+            break
+    assert list(received.values()) == bodies
+    assert client("inbox") == {"messages": []}
+    assert [it["state"] for it in peerage("log")["messages"]] == ["read"] * 3
+
+
+def test_an_inbox_that_was_not_handed_over_stays_unread(peerage, connect):
+    (sent,) = to_operator(peerage, ["hello"])
+    deaf = connect()
+    deaf.server.stdout.close()
+    deaf.begin("inbox")
+    deaf.server.stdin.close()
+    deaf.server.wait(PATIENCE)
+
+    client, daemon = connect(), peerage.daemon_pid()
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        client.write(client.line("notifications/cancelled", requestId=client.begin("inbox")))
+        client.request("ping")
+        client.next()
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    assert peerage("receipt", sent["message_id"])["state"] == "queued"
+
+    client.begin("inbox")
+    client.begin("inbox")
+    both = [json.loads(client.next()["result"]["content"][0]["text"]) for _ in range(2)]
+    assert [it["body"] for page in both for it in page["messages"]] == ["hello"]

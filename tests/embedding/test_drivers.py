@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, until
 
 sys.path.insert(0, str(ROOT / "host/python/src"))
-from peerage import OPERATOR, Driver, MemoryStore, Peerage, agent_message
+from peerage import OPERATOR, Driver, MemoryStore, Peerage, agent, agent_message
 
 PROCESS = {"pid": 1, "started": 0}
 PROSE = dict.fromkeys(["caller_proof", "identifiers", "states", "survives", "sequence"], "")
@@ -87,6 +87,17 @@ def test_a_python_commit_that_raises_may_have_stored():
             raise ConnectionError
 
     assert opened(Unsure()).send(OPERATOR, "api", "hello")["state"] == "queued"
+
+
+def test_python_reads_an_inbox_in_two_steps():
+    driver, api = opened(MemoryStore()), agent("shop", "api")
+    sent = driver.send(OPERATOR, "api", "hello")
+    (offered,) = driver.call(api, "offer_inbox", 10_000, False)["receipts"]
+    assert driver.call(api, "receipt", sent["message_id"])["state"] == "queued"
+    driver.call(
+        api, "confirm_read", [it["value"] for it in offered["details"] if it["name"] == "token"]
+    )
+    assert driver.call(api, "receipt", sent["message_id"])["state"] == "read"
 
 
 def test_a_javascript_write_with_no_outcome_is_in_doubt():

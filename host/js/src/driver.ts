@@ -49,6 +49,10 @@ interface Replies {
   status: "status";
   setPaused: "status";
   clear: "receipts";
+  offerInbox: "receipts";
+  confirmRead: "done";
+  overview: "done";
+  verify: "done";
 }
 type Arguments<M extends keyof Replies> =
   Parameters<Exchange[M]> extends [unknown, ...infer Rest] ? Rest : never;

@@ -59,7 +59,7 @@ pub fn inbox(
     Ok(Report::default())
 }
 
-pub fn of_inbox(Receipts { receipts: inbox, more }: &Receipts) -> Report {
+fn of_inbox(Receipts { receipts: inbox, more }: &Receipts) -> Report {
     let is_offer = inbox.iter().any(|it| show::detail(&it.details, "token").is_some());
     let advice = match inbox.first() {
         None => "No messages wait.",

@@ -5,7 +5,7 @@ mod classify;
 mod daemon;
 mod directory;
 mod doctor;
-pub mod inbox;
+mod inbox;
 mod manual;
 pub mod messages;
 pub mod presence;

@@ -101,6 +101,7 @@ class Driver:
     def call(self, caller: Caller, method: str, *arguments: Any) -> Any:
         """Makes a call of `delivery.exchange` and returns its answer. A refusal is raised."""
         ticket = self._tickets = self._tickets + 1
+        method = method.replace("_", "-")
         self._event(method, {"ticket": ticket, "now": _now(), "caller": caller}, *arguments)
         while ticket not in self._replies:
             time.sleep(self._due_in() or 0)
