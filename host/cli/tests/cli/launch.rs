@@ -1,9 +1,7 @@
 //! What `run` adds to a command, seen by scripts that stand in for the agents.
 
 use std::fs::{self, Permissions};
-use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
 
 use crate::{Scratch, has};
 
@@ -91,7 +89,7 @@ fn ours_go_before_the_users_own_words_behind_any_known_wrapper() {
     let direct = scratch.start("-- claude a+b", &[]).arguments;
     for script in ["claude+'a+b'", "cd+/+&&+A=1+exec+claude+\"a+b\";+true"] {
         assert_eq!(
-            scratch.start(&format!("-- sh -ec {script}"), &[]).arguments,
+            scratch.start(&format!("-- bash -o pipefail -ec -- {script}"), &[]).arguments,
             direct,
             "{script}"
         );
@@ -113,6 +111,7 @@ fn a_command_that_cannot_be_added_to_starts_with_a_warning_until_it_is_set_up() 
         scratch.ok(&format!("setup {kind}"));
         assert_eq!(scratch.start(command, &[]).warnings, "");
     }
+    has(scratch.start("-- env -i HOME=. PATH=bin:/bin pi", &[]).warnings, "`-i` keeps");
     assert_eq!(scratch.start("--kind claude -- mine", &[]).variable(AGENT_VIEW), Some("1"));
 }
 
@@ -253,15 +252,10 @@ fn with_no_daemon_to_be_had_the_agent_starts_and_is_bound_once_there_is_one() {
 
     let ask = format!("'{}' --format json ls", env!("CARGO_BIN_EXE_peerage"));
     let mend = format!(
-        r#"rm "$PEERAGE_HOME"/messages.db*; until {ask} | grep -q '"pty"'; do sleep 0.2; done; echo bound"#
+        r#"rm "$PEERAGE_HOME"/messages.db*; until {ask} | grep -q '"pty"'; do sleep 0.2; done; echo now bound"#
     );
     scratch.script("mending", &mend);
-    let mut run =
-        scratch.command("run api -- timeout 100 mending").stdout(Stdio::piped()).spawn().unwrap();
-    let lines: Vec<_> =
-        BufReader::new(run.stdout.take().unwrap()).lines().map(Result::unwrap).collect();
-    assert!(run.wait().unwrap().success());
-    has(lines.concat(), "bound");
+    has(scratch.text("run api -- timeout 100 mending"), "now bound");
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::agents::definition::{Addition, LaunchRules};
 
 /// The agent's name is sought only so far into a shell script.
 const SCRIPT_HEAD_BYTES: usize = 4096;
+const SCRIPT_RUNNERS: [&str; 10] =
+    ["ash", "bash", "dash", "fish", "ksh", "npm", "npx", "pnpm", "sh", "zsh"];
 /// Launchers' options that start a command with an empty environment.
 const CLEARING_OPTIONS: [&str; 3] = ["-i", "--ignore-environment", "--clearenv"];
 
@@ -35,16 +37,8 @@ pub struct Invocation {
 impl Invocation {
     pub fn new(command: &[OsString], agent: &Recognised) -> Self {
         let words: Vec<_> = command.iter().map(|it| it.to_string_lossy().into_owned()).collect();
-        let is_script = |at: usize| {
-            let option = at.checked_sub(1).and_then(|before| words[before].strip_prefix('-'));
-            let mut earlier = words[..at].iter().map(|word| file_name(word));
-            option.is_some_and(|letters| !letters.starts_with('-') && letters.contains('c'))
-                && earlier
-                    .rfind(|word| !word.starts_with('-'))
-                    .is_some_and(|it| it.ends_with("sh") || it == "npx")
-        };
         let known = agent.word.and_then(|at| {
-            if !is_script(at) {
+            if !is_script(&words[..at]) {
                 return Some((Place::Word(at), words[..at].to_vec(), words[at + 1..].to_vec()));
             }
             let script = command[at].to_str()?;
@@ -168,6 +162,14 @@ fn restate_variables(launch: &mut Launch, program: usize) {
             .filter(is_assignment)
             .for_each(|it| it.clone_from(&assignment));
     }
+}
+
+/// Whether the word that follows these is a shell script.
+fn is_script(before: &[String]) -> bool {
+    let shell = before.iter().position(|word| SCRIPT_RUNNERS.contains(&file_name(word)));
+    let mut options =
+        before[shell.unwrap_or(before.len())..].iter().filter_map(|it| it.strip_prefix('-'));
+    options.any(|letters| !letters.starts_with('-') && letters.contains('c'))
 }
 
 /// Where the agent's name ends in a script, and the words before it. Only a change of folder may
