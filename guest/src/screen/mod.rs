@@ -22,13 +22,8 @@ pub use reading::Reading;
 
 use crate::wit::{Classification, Problem, Screen};
 
-const BUILT_IN: [(&str, &str); 5] = [
-    ("claude", include_str!("../../profiles/claude.toml")),
-    ("codex", include_str!("../../profiles/codex.toml")),
-    ("gemini", include_str!("../../profiles/gemini.toml")),
-    ("opencode", include_str!("../../profiles/opencode.toml")),
-    ("pi", include_str!("../../profiles/pi.toml")),
-];
+/// The kind and text of each file in `profiles`, sorted by kind.
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
 
 const MAX_ADDED: usize = 256;
 

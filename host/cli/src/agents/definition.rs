@@ -11,17 +11,8 @@ use crate::files;
 use crate::home::Home;
 
 /// The component has the same files, for their screens.
-const BUILT_IN: [(&str, &str); 5] = [
-    ("codex", include_str!("../../profiles/codex.toml")),
-    ("claude", include_str!("../../profiles/claude.toml")),
-    ("gemini", include_str!("../../profiles/gemini.toml")),
-    ("opencode", include_str!("../../profiles/opencode.toml")),
-    ("pi", include_str!("../../profiles/pi.toml")),
-];
-const BUILT_IN_PLUGINS: [(&str, &str); 2] = [
-    ("opencode-plugin.js", include_str!("../../profiles/opencode-plugin.js")),
-    ("pi-extension.js", include_str!("../../profiles/pi-extension.js")),
-];
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
+const BUILT_IN_PLUGINS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/plugins.rs"));
 
 #[derive(Debug, Clone, Default)]
 pub struct Definition {
@@ -102,6 +93,13 @@ pub struct Addition {
     /// Additions to the JSON in a variable.
     #[serde(default)]
     pub merge: BTreeMap<String, Content>,
+}
+
+impl Addition {
+    /// The name of the option that its arguments start with.
+    pub fn option(&self) -> Option<&str> {
+        self.arguments.first()?.split('=').next()
+    }
 }
 
 /// A case in which `run` leaves something out. Any one of its conditions is enough.

@@ -78,6 +78,10 @@ fn address(client: &Client, name: &str) -> Result<Address, Problem> {
     Ok(crate::call!(client, Request::Explain { agent: name.to_owned() } => Explanation)?.agent)
 }
 
+fn marker(agent: &Address) -> String {
+    format!("{}/{}", agent.goal, agent.agent)
+}
+
 /// Whether the fault is peerage's own, and no reason to keep a person from their agent. Under an
 /// agent it stays a refusal, as the answer would have been one.
 fn is_outage(problem: &Problem) -> bool {
@@ -116,7 +120,7 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
         launch::name_agent_for_herdr(kind);
     }
     let marker = match &agent {
-        Ok(agent) => format!("{}/{}", agent.goal, agent.agent),
+        Ok(agent) => marker(agent),
         Err(problem) if is_outage(problem) => claim.name.clone(),
         Err(problem) => return Err(problem.clone()),
     };
@@ -216,6 +220,8 @@ pub fn bind(
         |kind| format!("Its screen is read as {kind}'s."),
     );
     let text = format!("{} is process {pid} in {}. {reading}", agent.agent, placement.session_ref);
+    let awaited = AwaitedTools::of(&client.home, &marker(&agent));
     client.call(Request::Bind { binding: placement.binding(agent, kind) })?;
+    awaited.end();
     Ok(Report::new(members, safe(&text)))
 }

@@ -162,8 +162,16 @@ fn a_session_that_is_asked_to_be_shared_is_left_so_with_a_warning() {
 }
 
 #[test]
-fn codex_gets_only_the_options_that_its_version_takes() {
+fn an_agent_gets_only_the_options_that_its_version_takes() {
     let scratch = Scratch::shop();
+    // Claude Code prints its help whatever else it is given.
+    scratch.stand_in("current", "");
+    let help = r#"case "$*" in *--help) echo 'Usage: --mcp-config --allowedTools'; exit;; esac"#;
+    scratch.script("claude", &format!("{help}\nexec current \"$@\""));
+    let started = scratch.start("-- claude", &[]);
+    assert_eq!(started.words(), "--mcp-config --allowedTools");
+    has(started.warnings, "without peerage's hooks: this version does not take `--plugin-dir`");
+
     scratch.stand_in("codex", "--no-daemon");
     for command in ["codex", "env A=1 codex", "sh -c codex"] {
         let started = scratch.start(&format!("-- {command}"), &[]);

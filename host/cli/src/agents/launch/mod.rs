@@ -98,7 +98,7 @@ fn equip_as(
         if addition.gives == [Feature::Approval] && !added.features.contains(&Feature::Tools) {
             continue;
         }
-        let outcome = match addition.arguments.first().filter(|_| is_refused) {
+        let outcome = match addition.option().filter(|_| is_refused) {
             Some(option) => Err(format!("this version does not take `{option}`")),
             None => added.take_in(context, addition),
         };

@@ -32,7 +32,7 @@ pub fn refused(context: &Context, invocation: &Invocation, additions: &[&Additio
     let doubtful: Vec<_> = additions.iter().copied().filter(|it| it.probe).collect();
     let together = if doubtful.is_empty() { None } else { ask(&doubtful) };
     let is_refused = |addition: &&Addition| {
-        let option = addition.arguments.first().filter(|_| addition.probe)?;
+        let option = addition.option().filter(|_| addition.probe)?;
         Some(match together.as_ref()? {
             Answer { succeeded: true, output } => is_help(output) && !output.contains(option),
             Answer { succeeded: false, .. } => {
