@@ -68,3 +68,17 @@ def test_an_agent_starts_and_can_call_where_no_terminal_can_be_made(peerage, pty
     sent = peerage.reaches(peerage("send", "api", "hello"), "queued", "provider_unreachable")
     assert "could not be made" in sent["explanation"]
     assert [it["body"] for it in api.calls("inbox")["messages"]] == ["hello"]
+
+
+def test_bind_finds_the_agent_behind_a_run(peerage, tmux):
+    api = Fake(peerage, "api").start_in_shell(tmux.open())
+    assert peerage("bind", "api", api.terminal.location, "--kind", "fake")["pid"] == api.pid
+    peerage("send", "api", "hello", "--wait")
+    assert api.bodies() == ["hello"]
+
+
+def test_an_agent_that_a_shell_gives_a_group_of_its_own_gets_messages(peerage, place):
+    api = Fake(peerage, "api").under("bash", "--norc", "-ic", "agent() { {}; }; agent; exit")
+    api.start(place)
+    peerage("send", "api", "hello", "--wait")
+    assert api.bodies() == ["hello"] and api.calls("send docs hi")["from"] == "api"

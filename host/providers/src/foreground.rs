@@ -150,22 +150,20 @@ fn runs_script(shell: &[String]) -> bool {
         && options.all(|word| !word.starts_with("--") && !word.contains(['c', 'i', 's']))
 }
 
-/// The agent that has the keyboard of the terminal whose first process is `root`.
-///
-/// A command that no profile names is taken too, unless it is a shell or an editor.
-pub(crate) fn agent_under(
-    root: u32,
+/// The processes that have the keyboard of the terminal whose first process is `root`, nearest first.
+pub(crate) fn job_under(root: u32) -> Option<Vec<Process>> {
+    let root = process::status(root)?;
+    let members = family(root.clone(), |member| member.terminal == root.terminal).into_iter();
+    let job = members.filter(|it| it.group == root.foreground_group).map(|it| it.process);
+    Some(job.filter(|process| process.pid != std::process::id()).collect())
+}
+
+/// The agent in a job. A command that no profile names is taken too, unless it is a shell or an editor.
+pub(crate) fn agent_among(
+    job: &[Process],
     is_agent: &dyn Fn(&[String]) -> bool,
 ) -> Result<Process, String> {
-    let root = process::status(root).ok_or("its program has ended")?;
-    let candidates: Vec<(Process, Vec<String>)> =
-        family(root.clone(), |member| member.terminal == root.terminal)
-            .iter()
-            .filter(|member| {
-                member.group == root.foreground_group && member.process.pid != std::process::id()
-            })
-            .map(|member| (member.process, process::command(member.process.pid)))
-            .collect();
+    let candidates: Vec<_> = job.iter().map(|&it| (it, process::command(it.pid))).collect();
     let named = candidates
         .iter()
         .find(|(_, command)| is_agent(command) && (!is_shell(command) || runs_script(command)));

@@ -2,9 +2,23 @@
 
 use std::path::Path;
 
-use crate::Provider;
-use crate::launch::Placement;
+use crate::launch::{Placement, Site};
 use crate::tmux::Tmux;
+use crate::{Provider, foreground, pty};
+
+/// The agent that has the keyboard of the pane whose first process is `first`. `site` gives the
+/// pane's site, for the embedded terminal's socket if a `run` has put one underneath.
+pub(crate) fn in_pane(
+    first: u32,
+    is_agent: &dyn Fn(&[String]) -> bool,
+    site: impl FnOnce(Option<&Path>) -> Result<Site, String>,
+) -> Result<Placement, String> {
+    let candidates = foreground::job_under(first).ok_or("its program has ended")?;
+    match candidates.iter().find_map(|&run| Some((run, pty::behind(run)?))) {
+        Some((run, (agent, socket))) => Ok(site(Some(&socket))?.holding(agent, Some(run))),
+        None => Ok(site(None)?.holding(foreground::agent_among(&candidates, is_agent)?, None)),
+    }
+}
 
 /// Finds the agent in the foreground of a terminal.
 ///

@@ -29,6 +29,7 @@ const MEMORY: Duration = Duration::from_secs(3);
 type Found = HashMap<Process, (&'static str, Instant)>;
 
 /// A pane's input, as its server writes to it.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a probe"))]
 pub(crate) trait Input {
     /// The shortest text that [`probe`](Self::probe) can paste.
     const PROBE: &str;

@@ -113,7 +113,8 @@ impl Api<'_> {
         self.call("pane.read", params, "read")
     }
 
-    /// In brackets if the program asked for them. Never `agent.prompt`, which presses Enter later with no second look.
+    /// In brackets if the program asked for them. Never `agent.prompt`, which presses Enter later
+    /// with no second look.
     pub fn paste(self, pane: &Pane, text: &str) -> Result<String, CallError> {
         self.call("pane.send_input", json!({"pane_id": pane.pane_id, "text": text}), "type")
     }

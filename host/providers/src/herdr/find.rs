@@ -8,7 +8,8 @@ use std::process::Command;
 use super::api::{Api, Pane};
 use super::{NAME, Place};
 use crate::launch::{Placement, Site};
-use crate::{foreground, location, process};
+use crate::locate::in_pane;
+use crate::{location, process};
 
 /// The socket that Herdr's own command would use.
 fn usual_socket() -> Option<PathBuf> {
@@ -82,5 +83,5 @@ pub(super) fn locate(
     let pane = panes.iter().find(|pane| pane.pane_id == target || pane.terminal_id == terminal);
     let pane = pane.ok_or("Herdr has no pane with just that id or name; see `herdr pane list`")?;
     let first = api.shell_pid(pane).map_err(|cause| cause.to_string())?;
-    Ok(site(&socket, pane, None)?.holding(foreground::agent_under(first, is_agent)?, None))
+    in_pane(first, is_agent, |embedded| site(&socket, pane, embedded))
 }

@@ -20,12 +20,12 @@ pub(crate) use client::Embedded;
 pub(crate) use console::measure;
 use nix::sys::signal::Signal;
 use nix::time::{ClockId, clock_gettime};
-use peerage_host::{Binding, Declaration, Outcome, ReadOrder, Source, WriteOrder};
+use peerage_host::{Binding, Declaration, Outcome, Process, ReadOrder, Source, WriteOrder};
 pub(crate) use relay::Relay;
 use serde::{Deserialize, Serialize};
 
 use crate::launch::Site;
-use crate::{Provider, Stroke, location, text, unreachable};
+use crate::{Provider, Stroke, location, process, text, unreachable};
 
 const NAME: &str = "pty";
 
@@ -34,6 +34,9 @@ pub(crate) const MAX_LINES: u32 = 2000;
 
 /// Whoever listens on this socket, beside those of the embedded terminals, is the daemon.
 pub(crate) const DAEMON_SOCKET: &str = "daemon.sock";
+
+/// Given to the agent, so that `bind` can find its embedded terminal again.
+const SOCKET_VARIABLE: &str = "PEERAGE_TERMINAL";
 
 /// Asks a `run` to make its socket again. One that does not know of this ignores it.
 const REBIND: Signal = Signal::SIGURG;
@@ -83,6 +86,18 @@ pub(crate) fn site(socket: &Path) -> Result<Site, String> {
 /// The site of an agent that can call, but cannot be looked at or written to.
 pub(crate) fn missing_site(cause: String) -> Result<Site, String> {
     Place { missing: Some(cause), ..Place::default() }.site()
+}
+
+fn socket_name(run: u32) -> String {
+    format!("pty-{run}.sock")
+}
+
+/// If this process is a `run` with an embedded terminal: its agent, and that terminal's socket.
+pub(crate) fn behind(run: Process) -> Option<(Process, PathBuf)> {
+    let kept = process::children(run.pid).into_iter().flat_map(process::children);
+    let agent = kept.filter_map(process::identify).min_by_key(|it| it.started)?;
+    let socket = PathBuf::from(process::variable(agent.pid, SOCKET_VARIABLE)?);
+    socket.ends_with(socket_name(run.pid)).then_some((agent, socket))
 }
 
 fn reach(binding: &Binding, act: impl FnOnce(Embedded) -> Outcome) -> Outcome {

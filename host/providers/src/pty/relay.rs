@@ -21,7 +21,7 @@ use peerage_host::Process;
 
 use super::server::{self, Server};
 use super::session::{Session, TICK};
-use super::{REBIND, console};
+use super::{REBIND, SOCKET_VARIABLE, console, socket_name};
 use crate::tty::is_ready;
 
 const CHUNK_BYTES: usize = 16 * 1024;
@@ -56,8 +56,7 @@ impl Relay {
             modes.local_flags.remove(LocalFlags::ECHO);
             tcsetattr(&pty.slave, SetArg::TCSANOW, &modes)?;
         }
-        let socket =
-            std::path::absolute(socket_folder)?.join(format!("pty-{}.sock", std::process::id()));
+        let socket = std::path::absolute(socket_folder)?.join(socket_name(std::process::id()));
         SocketAddr::from_pathname(&socket).map_err(|error| {
             io::Error::new(error.kind(), format!("{}: {error}", socket.display()))
         })?;
@@ -81,6 +80,7 @@ impl Relay {
     pub fn connect(&self, command: &mut Command) -> io::Result<()> {
         let tty = &self.session.tty.0;
         command.stdin(tty.try_clone()?).stdout(tty.try_clone()?);
+        command.env(SOCKET_VARIABLE, &self.socket);
         if !console::errors_are_redirected() {
             command.stderr(tty.try_clone()?);
         }

@@ -8,7 +8,8 @@ use nix::unistd::getuid;
 use super::client::Client;
 use super::{NAME, Place};
 use crate::launch::{Placement, Site, find_program};
-use crate::{foreground, location, process};
+use crate::locate::in_pane;
+use crate::{location, process};
 
 const FORMAT: &str = "#{pid}\t#{start_time}\t#{pane_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_index}\t#{pane_active}\t\
     #{window_id}\t#{window_index}\t#{window_active}\t#{s/[\t\n]/?/:window_name}\t\
@@ -22,9 +23,10 @@ struct Listed {
 }
 
 impl Listed {
-    fn site(&self) -> Result<Site, String> {
+    fn site(&self, embedded: Option<&Path>) -> Result<Site, String> {
+        let place = Place { embedded: embedded.map(Path::to_owned), ..self.place.clone() };
         let session_ref = format!("{NAME}:{}", self.place.pane);
-        Ok(Site { provider: NAME, location: location::encode(&self.place)?, session_ref })
+        Ok(Site { provider: NAME, location: location::encode(&place)?, session_ref })
     }
 }
 
@@ -34,9 +36,7 @@ pub(super) fn enclosing(terminal: &Path, embedded: Option<&Path>) -> Option<Site
     let is_ours = |pane: &Listed| {
         pane.terminal == terminal && process::runs_under(std::process::id(), pane.place.first_pid)
     };
-    let mut pane = panes.into_iter().find(is_ours)?;
-    pane.place.embedded = embedded.map(Path::to_owned);
-    pane.site().ok()
+    panes.into_iter().find(is_ours)?.site(embedded).ok()
 }
 
 /// The agent in the pane that `target` names. tmux itself would also take a prefix, and so a stranger.
@@ -54,9 +54,7 @@ pub(super) fn locate(
     panes.sort_by(|a, b| a.place.pane.cmp(&b.place.pane));
     panes.dedup_by(|a, b| a.place.pane == b.place.pane);
     match &panes[..] {
-        [pane] => {
-            Ok(pane.site()?.holding(foreground::agent_under(pane.place.first_pid, is_agent)?, None))
-        }
+        [pane] => in_pane(pane.place.first_pid, is_agent, |embedded| pane.site(embedded)),
         [] => Err(format!(
             "tmux at {} has no pane of just that name; see `tmux list-panes -a`",
             socket.display()
