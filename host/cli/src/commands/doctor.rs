@@ -13,11 +13,12 @@ use crate::client::Client;
 use crate::home::Home;
 use crate::report::{Exit, Report};
 use crate::show::listing::{Listing, Row};
-use crate::show::{BAD, FAINT, GOOD, WARN, counted, paint, safe};
+use crate::show::{self, BAD, FAINT, GOOD, WARN, counted, paint, safe};
 use crate::wire::{Diagnosis, Errand};
 use crate::{call, on_path};
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(5);
+const DAMAGED_RECORDS_NAMED: usize = 5;
 const OLDEST_TMUX: (u32, u32) = (3, 3);
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -107,23 +108,24 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
     let greeting = client.connect()?.greeting;
     findings.ok("daemon", format!("pid {}, peerage {}", greeting.pid, greeting.version()));
     // A copy keeps its warnings to itself, and the findings say the same.
-    let client = &client.clone();
+    let mut client = client.clone();
+    client.viewpoint.goal = None;
+    let client = &client;
     let standing = client.as_operator()?;
     let Diagnosis { store, log, cache } = client.ask(Errand::Diagnose)?;
-    match store.map_or_else(|| peerage_daemon::server::check_store(&client.home.store()), Err) {
+    match store.map_or_else(|| examine_store(client), Err) {
         Ok(()) => findings.ok("store", format!("{} is sound", client.home.store().display())),
         Err(problem) => findings.fault("store", &problem),
     }
     log.iter().for_each(|problem| findings.fault("log", problem));
     cache.iter().for_each(|problem| findings.problem("cache", Level::Note, problem));
     standing.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
-    let status = call!(client, Request::Status => Status)?;
-    if status.paused {
+    let counts = call!(client, Request::Overview => Done)?;
+    if show::detail(&counts, "paused") == Some("true") {
         findings.add("messages", Level::Note, "messaging is paused", "peerage messages resume");
     }
-    if !status.unconfirmed.is_empty() {
-        let detail =
-            format!("{} may not have arrived", counted(status.unconfirmed.len(), "message"));
+    if let unconfirmed @ 1.. = show::count(&counts, "unconfirmed") {
+        let detail = format!("{} may not have arrived", counted(unconfirmed, "message"));
         findings.add(
             "messages",
             Level::Note,
@@ -155,6 +157,32 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
         }
     }
     Ok(())
+}
+
+/// SQLite checks the file, and the component each record in it.
+fn examine_store(client: &Client) -> Result<(), Problem> {
+    let store = client.home.store();
+    peerage_daemon::server::check_store(&store)?;
+    let (mut damaged, mut cursor) = (Vec::new(), None);
+    loop {
+        let page = call!(client, Request::Verify { cursor } => Done)?;
+        cursor = show::detail(&page, "next_cursor").map(str::to_owned);
+        damaged.extend(page.into_iter().filter(|it| it.name == "damaged").map(|it| it.value));
+        if cursor.is_none() {
+            break;
+        }
+    }
+    if damaged.is_empty() {
+        return Ok(());
+    }
+    let reason = format!(
+        "{} has {} that cannot be read, such as {}; restore it from a backup, or move it aside to \
+         start afresh",
+        store.display(),
+        counted(damaged.len(), "record"),
+        damaged[..damaged.len().min(DAMAGED_RECORDS_NAMED)].join(", ")
+    );
+    Err(Problem::new("store_damaged", reason))
 }
 
 fn examine_agent(goal: &str, row: &Row, findings: &mut Findings) {

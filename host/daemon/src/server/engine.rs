@@ -194,9 +194,9 @@ impl Engine {
 
     fn may_stop(&mut self) -> Result<bool, Error> {
         let Some(Stop { deadline, .. }) = self.stop else { return Ok(false) };
-        let is_writing = match self.own_call(&Request::Status)? {
-            Some(Reply::Status(status)) => {
-                status.pending.iter().any(|it| it.reason.as_deref() == Some("delivering"))
+        let is_writing = match self.own_call(&Request::Overview)? {
+            Some(Reply::Done(counts)) => {
+                counts.iter().any(|count| count.name == "writing" && count.value != "0")
             }
             _ => false,
         };

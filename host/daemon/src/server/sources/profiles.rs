@@ -19,6 +19,7 @@ impl Profiles {
         if changed == 0 && paths == self.0 {
             return Ok(());
         }
+        peerage.clear_profiles()?;
         for path in &paths {
             let read = |path: &_| files::read_regular(path, files::PROFILE_BYTES);
             let loaded = sources.load(path, read, |bytes| {
