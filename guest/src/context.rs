@@ -64,6 +64,10 @@ impl Context {
     fn pass_on(self: &Rc<Self>, session: &Session, news: News) {
         match news {
             News::Looked { before, look } => {
+                if !session.is_shared() && look.reading().is_some_and(|reading| reading.shared) {
+                    session.set_shared();
+                    self.runtime.spawn(Rc::clone(self).store_shared(session.agent().clone()));
+                }
                 chain::follow_look(self, session, before, look);
                 self.couriers.looked(session.agent());
             }
@@ -86,7 +90,12 @@ impl Context {
         let restored = self.store.open(&lock).await?;
         // A chain that cannot be read is no reason to stop: the next message writes it anew.
         restored.chains.iter().flat_map(records::read).for_each(|chain| self.chains.set(chain));
-        restored.bindings.into_iter().for_each(|binding| self.sessions.bind(binding));
+        for (binding, is_shared) in restored.bindings {
+            let session = self.sessions.bind(binding);
+            if is_shared {
+                session.set_shared();
+            }
+        }
         self.store.targets(None).iter().for_each(|target| Couriers::start(self, target));
         housekeeping::run_when_due(self);
         // The store says as much already, so this may come after the first answers.
@@ -94,6 +103,15 @@ impl Context {
             self.runtime.spawn(Rc::clone(self).store_again(message));
         }
         Ok(())
+    }
+
+    async fn store_shared(self: Rc<Self>, agent: Address) {
+        let lock = self.store.lock().await;
+        if self.sessions.running(&agent).is_some_and(|session| session.is_shared()) {
+            let others = vec![records::mark(keys::of_agent(keys::SHARED, &agent))];
+            // If this fails, memory still knows.
+            self.commit(&lock, Batch { others, ..Batch::default() }, None).await.ok();
+        }
     }
 
     /// Brings the store in step with memory for one message.

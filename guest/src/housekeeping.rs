@@ -55,7 +55,7 @@ pub fn forget_if_unregistered(cx: &Rc<Context>, agent: &Address) {
         let (cx, lock) = (&task_cx, task_cx.store.lock().await);
         if cx.sessions.latest(&agent).is_some_and(|session| session.has_ended()) {
             let delete = |prefix| records::delete(keys::of_agent(prefix, &agent));
-            let others = vec![delete(keys::BINDINGS), delete(keys::CHAINS)];
+            let others = [keys::BINDINGS, keys::CHAINS, keys::SHARED].map(delete).into();
             if cx.commit(&lock, Batch { others, ..Batch::default() }, None).await.is_ok() {
                 cx.sessions.remove(&agent);
             }

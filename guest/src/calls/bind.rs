@@ -39,6 +39,7 @@ pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Re
     let displaced = rivals.iter().filter(|rival| *rival.agent() != binding.agent);
     let mut others: Vec<_> = displaced.map(|rival| records::delete(key(rival.agent()))).collect();
     others.push(records::put(key(&binding.agent), &Bound(binding.clone())));
+    others.push(records::delete(keys::of_agent(keys::SHARED, &binding.agent)));
     cx.commit(&lock, Batch { others, ..Batch::default() }, None).await?;
 
     for rival in rivals {

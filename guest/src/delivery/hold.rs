@@ -20,6 +20,7 @@ pub enum Hold {
     NotRunning,
     InboxOnly,
     NoProfile,
+    SharedSession,
     Unreachable(String),
     StaleReading,
     Obstacle(String),
@@ -44,6 +45,7 @@ impl Hold {
             Self::NotRegistered => "not_registered",
             Self::NotRunning => "not_running",
             Self::NoProfile => "no_profile",
+            Self::SharedSession => "shared_session",
             Self::Unreachable(_) => "provider_unreachable",
             Self::StaleReading => "stale_reading",
             Self::Obstacle(code) => code,
@@ -70,6 +72,10 @@ impl Hold {
             Self::NotRunning => "the agent is not running; it gets the message when it starts",
             Self::InboxOnly => "the agent's terminal cannot be written to; it must read its inbox",
             Self::NoProfile => "no profile describes this kind of agent; it must read its inbox",
+            Self::SharedSession => {
+                "its session has moved to a shared process, so its terminal may show another \
+                 conversation; start it again with `peerage run`"
+            }
             Self::Unreachable(cause) => return caused("its terminal cannot be reached", cause),
             Self::StaleReading => "there is no fresh look at its screen yet",
             Self::Obstacle(code) => match code.as_str() {
@@ -152,6 +158,9 @@ pub fn standing_hold(
     let session = session.filter(|session| !session.has_ended()).ok_or(Hold::NotRunning)?;
     if !cx.providers.can_write(&session.binding()) {
         return Err(Hold::InboxOnly);
+    }
+    if session.is_shared() {
+        return Err(Hold::SharedSession);
     }
     cx.sessions.profile_of(session).map(drop).ok_or(Hold::NoProfile)
 }

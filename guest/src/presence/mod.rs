@@ -84,7 +84,7 @@ impl Sessions {
     }
 
     /// A process that is bound again keeps its session, and so its waits.
-    pub fn bind(&self, binding: Binding) {
+    pub fn bind(&self, binding: Binding) -> Rc<Session> {
         let processes = processes_of(&binding);
         let session = match self.running(&binding.agent) {
             Some(session) if session.process() == binding.process => {
@@ -97,7 +97,8 @@ impl Sessions {
             }
         };
         self.by_process.borrow_mut().extend(processes.map(|it| (it, Rc::clone(&session))));
-        self.by_agent.borrow_mut().insert(session.agent().clone(), session);
+        self.by_agent.borrow_mut().insert(session.agent().clone(), Rc::clone(&session));
+        session
     }
 
     pub fn remove(&self, agent: &Address) {

@@ -22,6 +22,8 @@ pub struct Session {
     binding: RefCell<Rc<Binding>>,
     /// The process has gone, or left its terminal.
     ended: Cell<bool>,
+    /// Its terminal has shown the way to other conversations, so any screen may be one of theirs.
+    shared: Cell<bool>,
     look: RefCell<Option<Rc<Look>>>,
     /// Something has happened since that look, so it must not be reused.
     outdated: Cell<bool>,
@@ -89,6 +91,7 @@ impl Session {
             process,
             binding,
             ended,
+            shared: Cell::default(),
             look,
             outdated,
             hint,
@@ -114,7 +117,16 @@ impl Session {
     /// The same process has been bound again, perhaps with another kind or location.
     pub(super) fn rebind(&self, binding: Binding) {
         self.binding.replace(Rc::new(binding));
+        self.shared.set(false);
         self.outdate();
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.shared.get()
+    }
+
+    pub fn set_shared(&self) {
+        self.shared.set(true);
     }
 
     pub fn has_ended(&self) -> bool {

@@ -6,6 +6,7 @@
 //! | `message/NUMBER` | [`Message`](crate::delivery::Message) |
 //! | `text/NUMBER` | its body, if that is long |
 //! | `binding/GOAL/AGENT`, `chain/GOAL/AGENT` | an agent's binding, and its chain |
+//! | `shared/GOAL/AGENT` | empty: its bound session has moved to a shared process |
 //! | `open/NUMBER`, `goal/GOAL/NUMBER`, `party/GOAL/AGENT/NUMBER` | empty: indexes of messages |
 //! | `key/DIGEST`, `body/DIGEST` | the number of the message that a repeat returns |
 
@@ -23,6 +24,7 @@ pub const MESSAGES: &str = "message/";
 pub const TEXTS: &str = "text/";
 pub const OPEN: &str = "open/";
 pub const BINDINGS: &str = "binding/";
+pub const SHARED: &str = "shared/";
 pub const CHAINS: &str = "chain/";
 
 /// Keys sort by number, since the digits have a fixed width.

@@ -9,7 +9,8 @@ use crate::runtime::Guard;
 use crate::wit::{Binding, Entry, Problem};
 
 pub struct Restored {
-    pub bindings: Vec<Binding>,
+    /// Each with whether its session has moved to a shared process.
+    pub bindings: Vec<(Binding, bool)>,
     pub chains: Vec<Entry>,
     /// The messages that were being written, as they are now: in doubt.
     pub interrupted: Vec<Rc<Message>>,
@@ -30,7 +31,12 @@ impl Store {
         if messages.len() != index.len() {
             return Err(records::damaged(keys::OPEN, "it names a message that is missing"));
         }
-        let read = |entry| records::read(entry).map(|Bound(binding)| binding);
+        let shared = all(keys::SHARED).await?;
+        let read = |entry| {
+            let Bound(binding) = records::read(entry)?;
+            let key = keys::of_agent(keys::SHARED, &binding.agent);
+            Ok::<_, Problem>((binding, shared.iter().any(|entry| entry.key == key)))
+        };
         let stored = all(keys::BINDINGS).await?;
         let bindings = stored.iter().map(read).collect::<Result<_, _>>()?;
         let chains = all(keys::CHAINS).await?;

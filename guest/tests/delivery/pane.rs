@@ -49,10 +49,14 @@ pub enum Piece {
 #[derive(Clone, Debug)]
 pub enum Input {
     Paste(Rc<str>),
-    Enter { by_person: bool },
+    Enter {
+        by_person: bool,
+    },
     Letter,
     Erase,
     Recall,
+    /// A person's whole prompt, which names this message.
+    Mention(String),
 }
 
 /// What the agent did with its input.
@@ -136,6 +140,7 @@ impl Pane {
                 }
                 Input::Letter if self.input.len() < 4 => self.input.push(Piece::Typed),
                 Input::Letter => {}
+                Input::Mention(id) => (self.shows, self.transcript) = (Shows::Working, id),
                 Input::Erase => deeds.extend(self.empty_input().into_iter().map(Deed::Lost)),
                 Input::Recall => self.input.extend(self.history.take().map(Piece::Recalled)),
             }

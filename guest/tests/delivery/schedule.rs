@@ -99,7 +99,7 @@ impl Schedule {
         };
         // One in four repeats the body before it.
         self.bodies += u32::from(!self.one_in(4));
-        let mut body = format!("\x1b[201~\r{}", "x".repeat(self.bodies as usize * 20 + 1));
+        let mut body = format!("\x1b[201~\r{}", "x".repeat(self.bodies as usize * 90 + 1));
         if let Some(quoted) = self.recent_message().filter(|_| self.one_in(6)) {
             body += &format!(" about {}", quoted.message_id);
         }
@@ -198,6 +198,12 @@ impl Schedule {
             17 | 18 => self.world.press(agent.1, Input::Erase),
             19 => self.world.press(agent.1, Input::Enter { by_person: true }),
             20 => self.world.press(agent.1, Input::Recall),
+            23 | 24 if !pane.blind => {
+                let last = self.world.audit.typed.iter().rfind(|(to, _)| to == agent.1);
+                let id = last.map(|(_, id)| id.clone()).unwrap_or_default();
+                self.world.press(agent.1, Input::Erase);
+                self.world.press(agent.1, Input::Mention(id));
+            }
             21 | 22 => {
                 (pane.hung, pane.deaf) = (false, false);
                 self.world.feed(agent.1, None);
@@ -215,5 +221,9 @@ impl Schedule {
             false => Fate::Works,
         };
         self.world.progress(self.random.usize(..self.world.flights.len()), fate);
+        // Escape, in some agents, puts the prompt that has just begun back into the input.
+        if fate == Fate::LostAfter && self.random.bool() {
+            self.world.press("a", Input::Recall);
+        }
     }
 }

@@ -111,6 +111,10 @@ fn step(random: &mut Rng, now: &Value) -> Value {
         json!(["set-paused", random.bool()]),
         json!(["clear", agent]),
         json!(["status"]),
+        json!(["offer-inbox", number, random.bool()]),
+        json!(["confirm-read", [pick(random, &["$sent:0:1000", "$sent:0:1", "x"])]]),
+        json!(["overview"]),
+        json!(["verify", null]),
     ];
     let screen = json!({"columns": 80, "rows": 2, "ansi": words, "cursor": null, "title": words, "alternate": random.bool()});
     let direct = [

@@ -30,6 +30,7 @@ struct Move {
     run: Vec<String>,
     terminals: Map<String, Value>,
     store_fails: Option<bool>,
+    damage: Vec<String>,
     wall_jump: i64,
     restart: bool,
     #[serde(rename = "as")]
@@ -47,8 +48,11 @@ struct Move {
     advance: u64,
     expect: Option<Value>,
     answers: Map<String, Value>,
-    writes: Vec<String>,
+    writes: Option<Value>,
     pasted: Option<Value>,
+    stored: BTreeMap<String, usize>,
+    most_commits: Option<u64>,
+    sleeps: bool,
 }
 
 pub struct Scene<'a> {
@@ -60,6 +64,7 @@ pub struct Scene<'a> {
     wake_at_ms: Option<u64>,
     store: MemoryStore,
     store_fails: bool,
+    commits: u64,
     registries: BTreeMap<String, Value>,
     declaration: Value,
     terminals: BTreeMap<String, Terminal>,
@@ -96,6 +101,7 @@ impl<'a> Scene<'a> {
             wake_at_ms: None,
             store: MemoryStore::default(),
             store_fails: false,
+            commits: 0,
             registries: registries.map(|(source, registry)| (source.to_owned(), registry)).into(),
             declaration,
             terminals: BTreeMap::new(),
@@ -151,6 +157,7 @@ impl<'a> Scene<'a> {
                 self.play(&inner).map_err(|why| format!("round {round}: {why}"))?;
             }
         }
+        self.commits = 0;
         let mut answer = self.arrange(&step)?;
         let ticket = self.act(&step)?;
         if let Some([Value::String(method), args @ ..]) = step.direct.as_deref() {
@@ -160,8 +167,9 @@ impl<'a> Scene<'a> {
 
         let (writes, pasted) = (std::mem::take(&mut self.writes), self.pasted.take());
         if self.strict {
-            compare(&json!(step.writes), Some(&json!(writes)), "writes")?;
+            compare(step.writes.as_ref().unwrap_or(&json!([])), Some(&json!(writes)), "writes")?;
         }
+        self.check_costs(&step)?;
         let answer = answer.as_ref().or_else(|| self.replies.get(&ticket?));
         step.expect.iter().try_for_each(|expected| compare(expected, answer, "answer"))?;
         step.pasted.iter().try_for_each(|expected| compare(expected, pasted.as_ref(), "pasted"))?;
@@ -169,6 +177,22 @@ impl<'a> Scene<'a> {
         step.answers
             .iter()
             .try_for_each(|(name, expected)| compare(expected, answer_to(name), name))
+    }
+
+    /// Checks what a step has left in the store, and what it asks of the host.
+    fn check_costs(&mut self, step: &Move) -> Result<(), String> {
+        for (prefix, count) in &step.stored {
+            let (start, end) = (prefix.clone(), format!("{prefix}\x7f"));
+            let found = self.store.scan(&Range { start, end, limit: u32::MAX, reverse: false })?;
+            compare(&json!(count), Some(&json!(found.len())), prefix)?;
+        }
+        match (step.most_commits, self.wake_at_ms) {
+            (Some(most), _) if self.commits > most => {
+                Err(format!("there were {} commits, and not at most {most}", self.commits))
+            }
+            (_, Some(at)) if step.sleeps => Err(format!("it asks to be woken at {at} ms")),
+            _ => Ok(()),
+        }
     }
 
     /// Changes the world. Returns the answer to loading a registry.
@@ -205,6 +229,8 @@ impl<'a> Scene<'a> {
             self.terminals.entry(name.clone()).or_default().change(changes.clone())?;
         }
         self.store_fails = step.store_fails.unwrap_or(self.store_fails);
+        let damaged = |key: &String| Change { key: key.clone(), value: Some("1 {".into()) };
+        self.store.commit(&step.damage.iter().map(damaged).collect::<Vec<_>>())?;
         self.now.wall_ms = self.now.wall_ms.saturating_add(step.wall_jump);
         if step.restart {
             self.start()?;
@@ -294,6 +320,7 @@ impl<'a> Scene<'a> {
                 return Ok((0, Outcome::Failed("the disk is full".into())));
             }
             Action::Commit(changes) => {
+                self.commits += 1;
                 return self.store.commit(changes).map(|()| (0, Outcome::Done));
             }
             Action::Fetch(keys) => return Ok((0, Outcome::Entries(self.store.fetch(keys)?))),

@@ -28,6 +28,11 @@ pub struct Terminal {
     last_key_ms_ago: Option<u64>,
     channel_open: bool,
     alternate: bool,
+    /// The agent neither reads nor draws. What is pasted meanwhile shows once it wakes.
+    hung: bool,
+    unread: String,
+    /// Enter leaves the input as it is.
+    ignores_enter: bool,
     /// Looks take this long to be reported.
     pub delay_ms: u64,
     /// Outcomes to give in place of the usual ones.
@@ -46,6 +51,9 @@ impl Terminal {
 
     pub fn change(&mut self, changes: Value) -> Result<(), String> {
         *self = Self::deserialize(merged(json!(self), changes)).map_err(|why| why.to_string())?;
+        if !self.hung {
+            self.input += &std::mem::take(&mut self.unread);
+        }
         Ok(())
     }
 
@@ -85,14 +93,14 @@ impl Terminal {
 
     pub fn paste(&mut self, text: &str) -> Result<Outcome, String> {
         if self.paste.is_none() {
-            self.input += text;
+            self.unread += text;
             self.change(self.after_paste.clone())?;
         }
         Ok(self.paste.clone().unwrap_or(Outcome::Done))
     }
 
     pub fn enter(&mut self) -> Result<Outcome, String> {
-        if self.enter.is_none() {
+        if self.enter.is_none() && !self.ignores_enter {
             self.input.clear();
             self.change(self.after_enter.clone().unwrap_or(json!({"shows": "working"})))?;
         }

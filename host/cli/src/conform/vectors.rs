@@ -15,12 +15,15 @@ macro_rules! built_in {
     ($($name:literal),*) => { [$(include_str!(concat!("../../vectors/", $name, ".json"))),*] };
 }
 
-const BUILT_IN: [&str; 8] = built_in!(
+const BUILT_IN: [&str; 11] = built_in!(
     "directory",
     "audience",
     "presence",
     "observation",
     "delivery",
+    "receipts",
+    "inbox",
+    "upkeep",
     "rails",
     "waits",
     "interface"
