@@ -1,5 +1,5 @@
-//! What a command and the daemon say to each other: a greeting, an errand and its answer, as lines
-//! of JSON. Agents outlive upgrades, so it only grows: what an earlier release says and expects stays valid.
+//! What a command and the daemon say to each other: a greeting, a request and its answer, as lines of
+//! JSON. Agents outlive upgrades, so it only grows: what an earlier release says stays valid.
 
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::build_id::BuildId;
 
 /// Room for the longest message that the settings can allow, with every character escaped.
-pub const MAX_ERRAND_BYTES: u64 = 4 << 20;
+pub const MAX_REQUEST_BYTES: u64 = 4 << 20;
 
 /// The daemon has done nothing with the request, and the next daemon can be given it.
 pub const DAEMON_ENDING: &str = "daemon_ending";
@@ -41,7 +41,7 @@ impl Greeting {
 /// What a caller says of itself. None of it proves anything.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Viewpoint {
+pub struct CallerOptions {
     pub acting_as: Option<String>,
     pub goal: Option<String>,
     pub folder: Option<PathBuf>,
@@ -50,20 +50,22 @@ pub struct Viewpoint {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Order {
-    #[serde(default)]
-    pub viewpoint: Viewpoint,
-    pub errand: Errand,
+pub struct ClientRequest {
+    #[serde(default, rename = "viewpoint")]
+    pub caller: CallerOptions,
+    #[serde(rename = "errand")]
+    pub operation: Operation,
 }
 
 /// Each comment names what the answer holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Errand {
+pub enum Operation {
     /// The component's `Reply`; for a hook's signal, `done` as soon as it is queued.
     Call(Box<Request>),
-    /// The caller's [`Standing`].
-    Standing,
+    /// The caller's [`CallerInfo`].
+    #[serde(rename = "standing")]
+    DescribeCaller,
     /// The kind of agent that each command line starts, if any.
     GuessKinds(Vec<Vec<String>>),
     /// The `Outcome` of one look. Only for the operator.
@@ -80,7 +82,7 @@ pub enum Errand {
 
 /// Who the caller is, and what it can reach.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Standing {
+pub struct CallerInfo {
     pub agent: Option<Address>,
     /// Why the caller may not do what only the operator may.
     pub not_operator: Option<Problem>,

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use crate::client::Client;
 use crate::files;
 use crate::report::Report;
-use crate::wire::Errand;
+use crate::wire::Operation;
 
 /// The agent waits for its hook, and must not wait for a daemon that hangs.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -29,7 +29,7 @@ struct Input {
 
 pub fn hook(client: &Client, event: &str) -> Report {
     let mut client = client.passive();
-    client.viewpoint.agents_only = true;
+    client.caller.agents_only = true;
     if event == "channel" {
         carry(&client);
     }
@@ -59,7 +59,7 @@ fn carry(client: &Client) -> ! {
     });
     loop {
         if let Ok(mut line) = client.connect()
-            && client.ask_on::<()>(&mut line, &Errand::OpenChannel).is_ok()
+            && client.ask_on::<()>(&mut line, &Operation::OpenChannel).is_ok()
         {
             let _ = line.reader.get_ref().set_read_timeout(None);
             let _ =

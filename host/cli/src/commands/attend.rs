@@ -6,7 +6,7 @@ use std::time::Duration;
 use peerage_host::{Binding, Problem, Request};
 
 use crate::client::Client;
-use crate::wire::{self, Errand};
+use crate::wire::{self, Operation};
 
 /// How soon a dead daemon is restarted, and how often one that is away is tried.
 const RESTART_PAUSE: Duration = Duration::from_millis(100);
@@ -34,8 +34,8 @@ pub fn attend(client: &Client, binding: &Binding) -> ! {
 
 /// A daemon in a home that was made anew has never heard of this agent.
 fn bind_if_unknown(client: &Client, binding: &Binding) -> Result<(), Problem> {
-    let standing = client.standing()?;
-    if standing.agent.is_none() && standing.not_operator.is_none() {
+    let caller_info = client.caller_info()?;
+    if caller_info.agent.is_none() && caller_info.not_operator.is_none() {
         client.call(Request::Bind { binding: binding.clone() })?;
     }
     Ok(())
@@ -43,12 +43,12 @@ fn bind_if_unknown(client: &Client, binding: &Binding) -> Result<(), Problem> {
 
 /// Says whether another daemon is for somebody else to start.
 fn stay_until_it_ends(client: &mut Client) -> Result<bool, Problem> {
-    let mut line = client.connect()?;
-    client.ask_on::<()>(&mut line, &Errand::Attend)?;
+    let mut connection = client.connect()?;
+    client.ask_on::<()>(&mut connection, &Operation::Attend)?;
     // After a crash the same build comes back, even if it is newer than this one.
-    client.daemon_program = line.greeting.build.map(|build| build.program.into());
-    let _ = line.reader.get_ref().set_read_timeout(None);
-    let was_stopped = wire::receive::<()>(&mut line.reader, 64).is_ok();
+    client.daemon_program = connection.greeting.build.map(|build| build.program.into());
+    let _ = connection.reader.get_ref().set_read_timeout(None);
+    let was_stopped = wire::receive::<()>(&mut connection.reader, 64).is_ok();
     // One that is started inside a PID namespace could not see the callers outside.
-    Ok(was_stopped || line.peer_pid == 0)
+    Ok(was_stopped || connection.peer_pid == 0)
 }

@@ -10,7 +10,7 @@ use crate::client::Client;
 use crate::home::Home;
 use crate::report::Report;
 use crate::show::{self, FAINT, paint, safe, style_of};
-use crate::wire::Errand;
+use crate::wire::Operation;
 use crate::{call, files};
 
 /// docs/profiles.md describes the file. Its names are tmux's.
@@ -93,7 +93,7 @@ pub fn capture(client: &Client, agent: String) -> Result<Report, Problem> {
     let binding = call!(client, Request::Explain { agent } => Explanation)?
         .binding
         .ok_or_else(not_running)?;
-    let screen = match client.ask(Errand::Capture(Box::new(binding)))? {
+    let screen = match client.ask(Operation::Capture(Box::new(binding)))? {
         Outcome::Seen(view) => view.screen,
         Outcome::Failed(cause) | Outcome::Uncertain(cause) => {
             return Err(Problem::new("provider_unreachable", cause));

@@ -8,10 +8,10 @@ use peerage_providers::process;
 use serde_json::json;
 
 use crate::arguments::Daemon;
-use crate::client::{self, Client, Line, OUTCOME_UNKNOWN, Waiting};
+use crate::client::{self, Client, Connection, OUTCOME_UNKNOWN, Waiting};
 use crate::report::Report;
 use crate::show::safe;
-use crate::wire::{self, Errand, Greeting};
+use crate::wire::{self, Greeting, Operation};
 
 /// How long a stop keeps asking a daemon that has no room for its connection.
 const CROWDED_TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ pub fn perform(client: &Client, order: Daemon) -> Result<Report, Problem> {
 }
 
 /// The daemon, if there is one. One that holds the lock and does not listen yet is waited for.
-fn running(client: &Client) -> Result<Option<Line>, Problem> {
+fn running(client: &Client) -> Result<Option<Connection>, Problem> {
     let mut waiting = Waiting::new(client);
     loop {
         match client.find_daemon()? {
@@ -43,7 +43,7 @@ fn running(client: &Client) -> Result<Option<Line>, Problem> {
 }
 
 fn status(client: &Client) -> Result<Report, Problem> {
-    let greeting = running(client)?.map(|line| line.greeting);
+    let greeting = running(client)?.map(|connection| connection.greeting);
     let home = client.home.path().to_string_lossy();
     let text = match &greeting {
         Some(greeting @ Greeting { pid, .. }) => {
@@ -66,10 +66,10 @@ fn status(client: &Client) -> Result<Report, Problem> {
 fn stop(client: &Client) -> Result<Report, Problem> {
     let began = Instant::now();
     let mut stopped = false;
-    while !stopped && let Some(mut line) = running(client)? {
-        let pid = line.peer_pid;
+    while !stopped && let Some(mut connection) = running(client)? {
+        let pid = connection.peer_pid;
         let daemon = process::identify(pid);
-        if let Err(problem) = client.ask_on::<()>(&mut line, &Errand::Stop) {
+        if let Err(problem) = client.ask_on::<()>(&mut connection, &Operation::Stop) {
             match problem.code.as_str() {
                 OUTCOME_UNKNOWN | wire::DAEMON_ENDING => {}
                 wire::TOO_MANY_CONNECTIONS if began.elapsed() < CROWDED_TIMEOUT => continue,

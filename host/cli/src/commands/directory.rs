@@ -52,7 +52,8 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
     let (document, ok) = match packet {
         Ok(packet) => (listing::parse(&packet.json)?, packet.ok),
         Err(problem) => {
-            let frame = json!({"schema_version": "peer_agent_directory_v0", "goal_id": client.viewpoint.goal});
+            let frame =
+                json!({"schema_version": "peer_agent_directory_v0", "goal_id": client.caller.goal});
             (show::merged(refusal(&problem), frame), false)
         }
     };
@@ -75,9 +76,8 @@ fn of_snapshot(
     let mut peerage = super::local()?;
     let loaded = peerage.load(&files::name(registry), &snapshot, None, now);
     loaded.map_err(|error| files::located(registry, error))?;
-    let viewpoint = client.viewpoint.clone();
-    let caller =
-        Caller { acting_as: viewpoint.acting_as, goal: viewpoint.goal, ..Caller::operator() };
+    let caller = client.caller.clone();
+    let caller = Caller { acting_as: caller.acting_as, goal: caller.goal, ..Caller::operator() };
     Ok(peerage.directory(&caller, page, presence.as_ref(), now)?)
 }
 

@@ -14,7 +14,7 @@ use crate::home::Home;
 use crate::report::{Exit, Report};
 use crate::show::listing::{Listing, Row};
 use crate::show::{self, BAD, FAINT, GOOD, WARN, counted, paint, safe};
-use crate::wire::{Diagnosis, Errand};
+use crate::wire::{Diagnosis, Operation};
 use crate::{call, on_path};
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(5);
@@ -109,17 +109,17 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
     findings.ok("daemon", format!("pid {}, peerage {}", greeting.pid, greeting.version()));
     // A copy keeps its warnings to itself, and the findings say the same.
     let mut client = client.clone();
-    client.viewpoint.goal = None;
+    client.caller.goal = None;
     let client = &client;
-    let standing = client.as_operator()?;
-    let Diagnosis { store, log, cache } = client.ask(Errand::Diagnose)?;
+    let caller_info = client.as_operator()?;
+    let Diagnosis { store, log, cache } = client.ask(Operation::Diagnose)?;
     match store.map_or_else(|| examine_store(client), Err) {
         Ok(()) => findings.ok("store", format!("{} is sound", client.home.store().display())),
         Err(problem) => findings.fault("store", &problem),
     }
     log.iter().for_each(|problem| findings.fault("log", problem));
     cache.iter().for_each(|problem| findings.problem("cache", Level::Note, problem));
-    standing.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
+    caller_info.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
     let counts = call!(client, Request::Overview => Done)?;
     if show::detail(&counts, "paused") == Some("true") {
         findings.add("messages", Level::Note, "messaging is paused", "peerage messages resume");
@@ -133,7 +133,7 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
             "see `peerage messages status`, and look at their agents",
         );
     }
-    if standing.goals.is_empty() {
+    if caller_info.goals.is_empty() {
         findings.add(
             "agents",
             Level::Note,
@@ -141,9 +141,9 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
             "peerage run --register NAME -- COMMAND",
         );
     }
-    for goal in standing.goals {
+    for goal in caller_info.goals {
         let mut client = client.clone();
-        client.viewpoint.goal = Some(goal.clone());
+        client.caller.goal = Some(goal.clone());
         let page = Page { cursor: None, size: Some(1000) };
         let listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
         listing.rows.iter().for_each(|row| examine_agent(&goal, row, findings));

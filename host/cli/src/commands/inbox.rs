@@ -20,21 +20,21 @@ pub fn inbox(
     mark_read: bool,
     format: Format,
 ) -> Result<Report, Problem> {
-    let standing = client.standing()?;
+    let caller_info = client.caller_info()?;
     let is_own = |name: &str| {
         let (goal, name) = name.split_once('/').map_or((None, name), |(goal, it)| (Some(goal), it));
-        match &standing.agent {
+        match &caller_info.agent {
             Some(own) => own.agent == name && goal.is_none_or(|goal| goal == own.goal),
             None => name == "operator" && goal.is_none(),
         }
     };
-    let reads = standing.agent.is_some() || (mark_read && client.viewpoint.acting_as.is_none());
+    let reads = caller_info.agent.is_some() || (mark_read && client.caller.acting_as.is_none());
     if !reads || !agent.as_deref().is_none_or(is_own) {
         return Ok(of_inbox(&call!(client, Request::Inbox { agent, mark_read } => Receipts)?));
     }
 
     // A program takes the JSON whole, and so does a person's terminal.
-    let split = standing.agent.is_some() && format == Format::Text;
+    let split = caller_info.agent.is_some() && format == Format::Text;
     let max_bytes = if split { MODEL_PAGE_BYTES } else { u64::MAX };
     let offer = call!(client, Request::OfferInbox { max_bytes, split } => Receipts)?;
     let report = of_inbox(&offer);

@@ -36,8 +36,12 @@ pub fn agent_names() -> Vec<CompletionCandidate> {
 }
 
 pub fn goal_names() -> Vec<CompletionCandidate> {
-    let standing = client().and_then(|client| client.standing().ok());
-    standing.into_iter().flat_map(|standing| standing.goals).map(CompletionCandidate::new).collect()
+    let caller_info = client().and_then(|client| client.caller_info().ok());
+    caller_info
+        .into_iter()
+        .flat_map(|caller_info| caller_info.goals)
+        .map(CompletionCandidate::new)
+        .collect()
 }
 
 fn rendered(

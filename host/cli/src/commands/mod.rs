@@ -25,7 +25,7 @@ use crate::{agents, conform, demo, mcp, watch};
 
 pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Report, Problem> {
     let mut client = Client::new(Home::find()?, goal_id);
-    client.viewpoint.acting_as = acting(&command).and_then(|acting| acting.agent_id.clone());
+    client.caller.acting_as = acting(&command).and_then(|acting| acting.agent_id.clone());
     let client = &client;
     let report = match command {
         Command::Init(init) => registry::init(client, &init),

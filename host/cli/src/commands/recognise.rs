@@ -8,7 +8,7 @@ use crate::agents::Recognised;
 use crate::client::Client;
 use crate::files;
 use crate::home::Home;
-use crate::wire::Errand;
+use crate::wire::Operation;
 
 /// The program is sought among so many words, a few at a time, and by so much of each.
 const MAX_WORDS: usize = 256;
@@ -36,7 +36,7 @@ impl Profiles<'_> {
     pub fn checked_kind(&mut self, kind: Option<String>) -> Result<Option<String>, Problem> {
         let Some(kind) = kind.map(|kind| kind.to_lowercase()) else { return Ok(None) };
         let kinds = match self {
-            Self::Daemon(client) => client.standing()?.kinds,
+            Self::Daemon(client) => client.caller_info()?.kinds,
             Self::Local(peerage) => peerage.kinds()?,
         };
         if kinds.contains(&kind) {
@@ -51,7 +51,7 @@ impl Profiles<'_> {
 
     pub fn guess(&mut self, commands: Vec<Vec<String>>) -> Result<Vec<Option<String>>, Problem> {
         match self {
-            Self::Daemon(client) => client.ask(Errand::GuessKinds(commands)),
+            Self::Daemon(client) => client.ask(Operation::GuessKinds(commands)),
             Self::Local(peerage) => commands.iter().map(|it| Ok(peerage.guess_kind(it)?)).collect(),
         }
     }

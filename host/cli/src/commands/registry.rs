@@ -13,12 +13,12 @@ use crate::client::Client;
 use crate::files;
 use crate::report::Report;
 use crate::show::{counted, safe};
-use crate::wire::Standing;
+use crate::wire::CallerInfo;
 
 /// The operator's sole right to edit, and an instance to check each edit with.
 struct Editor<'a> {
     client: &'a Client,
-    standing: Standing,
+    caller_info: CallerInfo,
     peerage: Peerage,
     _lock: File,
 }
@@ -26,7 +26,7 @@ struct Editor<'a> {
 impl Drop for Editor<'_> {
     /// Any request makes the daemon read the edits, and keep them as its last good copies.
     fn drop(&mut self) {
-        let _ = self.client.standing();
+        let _ = self.client.caller_info();
     }
 }
 
@@ -34,7 +34,7 @@ impl Drop for Editor<'_> {
 pub fn addressed<'a>(client: &Client, name: &'a str) -> (Client, &'a str) {
     let mut client = client.clone();
     let Some((goal, agent)) = name.split_once('/') else { return (client, name) };
-    client.viewpoint.goal = Some(goal.to_owned());
+    client.caller.goal = Some(goal.to_owned());
     (client, agent)
 }
 
@@ -43,12 +43,12 @@ impl<'a> Editor<'a> {
         client.as_operator()?;
         let peerage = super::local()?;
         let lock = client.home.lock_for_editing()?;
-        Ok(Self { client, standing: client.standing()?, peerage, _lock: lock })
+        Ok(Self { client, caller_info: client.caller_info()?, peerage, _lock: lock })
     }
 
     fn folder(&self) -> Result<PathBuf, Problem> {
         let reason = "the current folder is gone, or its name is not UTF-8; change to another";
-        self.client.viewpoint.folder.clone().ok_or_else(|| Problem::new("no_folder", reason))
+        self.client.caller.folder.clone().ok_or_else(|| Problem::new("no_folder", reason))
     }
 
     /// A goal id after the current folder, which no goal has yet.
@@ -60,7 +60,7 @@ impl<'a> Editor<'a> {
         let stem = if stem.is_empty() { "goal".to_owned() } else { stem };
         let numbered = (2..).map(|number| format!("{stem}-{number}"));
         let mut ids = std::iter::once(stem.clone()).chain(numbered);
-        Ok(ids.find(|id| !self.standing.goals.contains(id)).unwrap_or_default())
+        Ok(ids.find(|id| !self.caller_info.goals.contains(id)).unwrap_or_default())
     }
 
     fn own_file(&mut self, goal: &str) -> Result<Option<RegistryFile>, Problem> {
@@ -109,9 +109,9 @@ impl<'a> Editor<'a> {
             file.save(&mut self.peerage)?;
         }
         let mut as_agent = self.client.clone();
-        as_agent.viewpoint.goal = Some(goal.to_owned());
-        as_agent.viewpoint.acting_as = Some(agent.to_owned());
-        Ok(as_agent.standing()?.goals.into_iter().filter(|other| other != goal).collect())
+        as_agent.caller.goal = Some(goal.to_owned());
+        as_agent.caller.acting_as = Some(agent.to_owned());
+        Ok(as_agent.caller_info()?.goals.into_iter().filter(|other| other != goal).collect())
     }
 
     /// Checks an outside registry, and returns the goal that will follow it.
@@ -159,7 +159,7 @@ impl<'a> Editor<'a> {
 
 pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
     let mut editor = Editor::new(client)?;
-    let given = client.viewpoint.goal.as_deref().map(|goal| goal_id(&mut editor.peerage, goal));
+    let given = client.caller.goal.as_deref().map(|goal| goal_id(&mut editor.peerage, goal));
     let given = given.transpose()?;
     if options.loopx || options.registry.is_some() {
         let origin = editor.follow(given.as_deref(), options.registry.as_deref())?;
@@ -169,8 +169,9 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
             json!({"goal_id": origin.goal, "registry": origin.registry, "loopx": options.loopx});
         return Ok(Report::new(members, safe(&text)));
     }
-    let goal =
-        given.or(editor.standing.folders_goal.clone()).map_or_else(|| editor.new_goal_id(), Ok)?;
+    let goal = given
+        .or(editor.caller_info.folders_goal.clone())
+        .map_or_else(|| editor.new_goal_id(), Ok)?;
     let agents = options.agents.iter().map(|name| agent_id(&mut editor.peerage, name));
     let agents = agents.collect::<Result<Vec<_>, _>>()?;
     let (path, added) = editor.establish(&goal, &agents)?;
@@ -191,7 +192,7 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
 pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
     let mut editor = Editor::new(client)?;
     let agent = agent_id(&mut editor.peerage, name)?;
-    let goal = match (&client.viewpoint.goal, &editor.standing.goal) {
+    let goal = match (&client.caller.goal, &editor.caller_info.goal) {
         (Some(given), _) => goal_id(&mut editor.peerage, given)?,
         (None, Ok(settled)) => settled.clone(),
         // Several goals were made here, and another would not help.
@@ -214,7 +215,7 @@ pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> 
     let (client, name) = addressed(client, &options.agent.name);
     let mut editor = Editor::new(&client)?;
     let agent = agent_id(&mut editor.peerage, name)?;
-    let goal = editor.standing.goal.clone()?;
+    let goal = editor.caller_info.goal.clone()?;
     let mut edited = vec![(goal.clone(), editor.existing_file(&goal)?)];
     let is_new = edited[0].1.register(std::slice::from_ref(&agent)) > 0;
     if let Some(about) = &options.about {
@@ -244,7 +245,7 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
     let (client, name) = addressed(client, name);
     let mut editor = Editor::new(&client)?;
     let agent = agent_id(&mut editor.peerage, name)?;
-    let goal = editor.standing.goal.clone()?;
+    let goal = editor.caller_info.goal.clone()?;
     let holder = format!("{goal}/{agent}");
     let file = editor.existing_file(from_goal.unwrap_or(&goal))?;
     let mut still_reached = Vec::new();

@@ -16,7 +16,7 @@ const UNSAID: [&str; 3] =
 
 pub fn list(client: &Client, ListAgents { goal, cursor }: ListAgents) -> Result<Value, Problem> {
     let mut client = client.clone();
-    client.viewpoint.goal = goal.or(client.viewpoint.goal);
+    client.caller.goal = goal.or(client.caller.goal);
     let mut page = Page { cursor, size: None };
     loop {
         let listing =

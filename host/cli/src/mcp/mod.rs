@@ -131,7 +131,7 @@ fn call_time() -> Result<Duration, Problem> {
 
 pub fn serve(client: &Client, agents_only: bool) -> Result<Report, Problem> {
     let mut client = client.clone();
-    client.viewpoint.agents_only = agents_only;
+    client.caller.agents_only = agents_only;
     let failed = |why: &dyn std::fmt::Display| {
         Problem::new(
             "mcp_failed",

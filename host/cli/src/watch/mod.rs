@@ -67,15 +67,17 @@ pub fn watch(
 /// A status bar has no room for an error, so with nothing to say it is empty.
 pub fn summary(client: &Client) -> Result<Report, Problem> {
     let mut client = client.passive();
-    let standing = match client.standing() {
+    let caller_info = match client.caller_info() {
         Err(problem) if problem.code == "daemon_not_running" => None,
-        standing => Some(standing?),
+        caller_info => Some(caller_info?),
     };
     // A status bar runs in no particular folder, so it counts every goal unless one is named.
-    let named = client.viewpoint.goal.clone().map(|goal| vec![goal]);
+    let named = client.caller.goal.clone().map(|goal| vec![goal]);
     let mut counts = overview::Counts::default();
-    for goal in standing.map(|standing| named.unwrap_or(standing.goals)).unwrap_or_default() {
-        client.viewpoint.goal = Some(goal);
+    for goal in
+        caller_info.map(|caller_info| named.unwrap_or(caller_info.goals)).unwrap_or_default()
+    {
+        client.caller.goal = Some(goal);
         counts.fetch(&client)?;
     }
     Ok(Report::new(show::merged(json!(counts), json!({"line": counts.line()})), counts.line()))

@@ -31,7 +31,7 @@ const RETRY: Duration = Duration::from_millis(10);
 const CHECK_MS: u8 = 50;
 
 /// A connection that has been greeted.
-pub struct Line {
+pub struct Connection {
     pub reader: BufReader<UnixStream>,
     pub greeting: Greeting,
     /// The daemon, as the kernel names it: 0 if it is outside this PID namespace.
@@ -97,24 +97,24 @@ impl<'a> Waiting<'a> {
 }
 
 impl Client {
-    /// A line to a daemon that speaks this protocol. The operator's call replaces an older one.
-    pub fn connect(&self) -> Result<Line, Problem> {
-        let mut line = self.reach(self.starts_daemon)?;
-        if line.greeting.protocol != wire::PROTOCOL {
-            return Err(upgrade::mismatch(&line));
+    /// A connection to a daemon that speaks this protocol. The operator's call replaces an older one.
+    pub fn connect(&self) -> Result<Connection, Problem> {
+        let mut connection = self.reach(self.starts_daemon)?;
+        if connection.greeting.protocol != wire::PROTOCOL {
+            return Err(upgrade::mismatch(&connection));
         }
-        if self.starts_daemon && !self.viewpoint.agents_only && upgrade::is_outdated(&line) {
-            self.replace_if_operator(&mut line)?;
+        if self.starts_daemon && !self.caller.agents_only && upgrade::is_outdated(&connection) {
+            self.replace_if_operator(&mut connection)?;
             return self.reach(true);
         }
-        Ok(line)
+        Ok(connection)
     }
 
-    pub(super) fn reach(&self, may_start: bool) -> Result<Line, Problem> {
+    pub(super) fn reach(&self, may_start: bool) -> Result<Connection, Problem> {
         let mut waiting = Waiting::new(self);
         loop {
-            if let Some(line) = self.find_daemon()? {
-                return Ok(line);
+            if let Some(connection) = self.find_daemon()? {
+                return Ok(connection);
             }
             if !may_start {
                 return Err(Problem::new("daemon_not_running", "the daemon is not running"));
@@ -144,8 +144,8 @@ impl Client {
         found.unwrap_or_else(|| own_path().to_owned())
     }
 
-    /// A line to the daemon that is listening, of whichever release.
-    pub fn find_daemon(&self) -> Result<Option<Line>, Problem> {
+    /// A connection to the daemon that is listening, of whichever release.
+    pub fn find_daemon(&self) -> Result<Option<Connection>, Problem> {
         let socket = self.home.daemon_socket();
         let greet = || {
             let stream = connect_without_waiting(&socket)?;
@@ -170,10 +170,10 @@ impl Client {
             let _ = stream.set_write_timeout(Some(SILENCE_TIMEOUT));
             let mut reader = BufReader::new(stream);
             let greeting = wire::receive(&mut reader, 16 << 10)?;
-            Ok(Ok(Line { greeting, reader, peer_pid: peer.pid, timed_out: false }))
+            Ok(Ok(Connection { greeting, reader, peer_pid: peer.pid, timed_out: false }))
         };
         match greet() {
-            Ok(line) => line.map(Some),
+            Ok(connection) => connection.map(Some),
             Err(error) if is_absence(&error) => Ok(None),
             Err(error) => Err(match Holder::of(&self.home).map(|holder| holder.pid()) {
                 Some(pid) if process::is_stopped(pid) => suspended(pid),

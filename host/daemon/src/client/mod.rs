@@ -14,10 +14,10 @@ use peerage_host::{Problem, Reply, Request};
 use serde::de::DeserializeOwned;
 
 pub use self::abort::Abort;
-pub use self::connect::{Line, Waiting};
+pub use self::connect::{Connection, Waiting};
 pub use self::upgrade::wait_for_exit;
 use crate::home::Home;
-use crate::wire::{self, Errand, Order, Response, Standing, Viewpoint};
+use crate::wire::{self, CallerInfo, CallerOptions, ClientRequest, Operation, Response};
 
 pub const OUTCOME_UNKNOWN: &str = "outcome_unknown";
 
@@ -29,7 +29,7 @@ const ATTEMPTS: usize = 3;
 #[derive(Debug, Clone)]
 pub struct Client {
     pub home: Home,
-    pub viewpoint: Viewpoint,
+    pub caller: CallerOptions,
     /// Whether it starts a daemon where there is none.
     pub starts_daemon: bool,
     /// The program that it starts as the daemon, in preference to this one.
@@ -59,10 +59,10 @@ macro_rules! call {
 impl Client {
     pub fn new(home: Home, goal: Option<String>) -> Self {
         let folder = env::current_dir().ok().filter(|folder| folder.to_str().is_some());
-        let viewpoint = Viewpoint { goal, folder, ..Viewpoint::default() };
+        let caller = CallerOptions { goal, folder, ..CallerOptions::default() };
         Self {
             home,
-            viewpoint,
+            caller,
             starts_daemon: true,
             daemon_program: None,
             shows_progress: true,
@@ -82,45 +82,45 @@ impl Client {
     }
 
     pub fn call(&self, request: Request) -> Result<Reply, Problem> {
-        match self.ask(Errand::Call(Box::new(request)))? {
+        match self.ask(Operation::Call(Box::new(request)))? {
             Reply::Refused(problem) => Err(problem),
             reply => Ok(reply),
         }
     }
 
-    pub fn standing(&self) -> Result<Standing, Problem> {
-        self.ask(Errand::Standing)
+    pub fn caller_info(&self) -> Result<CallerInfo, Problem> {
+        self.ask(Operation::DescribeCaller)
     }
 
-    /// The standing of a caller who is the operator.
-    pub fn as_operator(&self) -> Result<Standing, Problem> {
-        let mut standing = self.standing()?;
-        standing.not_operator.take().map_or(Ok(standing), Err)
+    /// The same, for a caller who must be the operator.
+    pub fn as_operator(&self) -> Result<CallerInfo, Problem> {
+        let mut caller_info = self.caller_info()?;
+        caller_info.not_operator.take().map_or(Ok(caller_info), Err)
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, errand: Errand) -> Result<T, Problem> {
+    pub fn ask<T: DeserializeOwned>(&self, operation: Operation) -> Result<T, Problem> {
         let mut attempts = 0;
         loop {
-            let mut line = self.connect()?;
-            let problem = match self.ask_on(&mut line, &errand) {
+            let mut connection = self.connect()?;
+            let problem = match self.ask_on(&mut connection, &operation) {
                 Ok(answer) => return Ok(answer),
                 Err(problem) => problem,
             };
             attempts += 1;
             let may_retry = attempts < ATTEMPTS;
-            match (problem.code.as_str(), if_lost(&errand)) {
+            match (problem.code.as_str(), if_lost(&operation)) {
                 (wire::DAEMON_ENDING, _) if may_retry => {}
-                (wire::REQUEST_INVALID, _) if may_retry && upgrade::is_outdated(&line) => {
+                (wire::REQUEST_INVALID, _) if may_retry && upgrade::is_outdated(&connection) => {
                     self.replace()?;
                 }
-                (wire::REQUEST_INVALID, _) if upgrade::is_outdated(&line) => {
-                    return Err(upgrade::mismatch(&line));
+                (wire::REQUEST_INVALID, _) if upgrade::is_outdated(&connection) => {
+                    return Err(upgrade::mismatch(&connection));
                 }
                 (OUTCOME_UNKNOWN, Some(advice)) => {
                     let reason = format!("{}; {advice}", problem.reason);
                     return Err(Problem { reason, ..problem });
                 }
-                (OUTCOME_UNKNOWN, None) if may_retry && !line.timed_out => {}
+                (OUTCOME_UNKNOWN, None) if may_retry && !connection.timed_out => {}
                 (OUTCOME_UNKNOWN, None) => {
                     let reason = format!("{}; see {}", problem.reason, self.home.log().display());
                     return Err(Problem::new("daemon_lost", reason));
@@ -132,26 +132,26 @@ impl Client {
 
     pub fn ask_on<T: DeserializeOwned>(
         &self,
-        line: &mut Line,
-        errand: &Errand,
+        connection: &mut Connection,
+        operation: &Operation,
     ) -> Result<T, Problem> {
-        let order = Order { viewpoint: self.viewpoint.clone(), errand: errand.clone() };
-        let stream = line.reader.get_ref();
+        let request = ClientRequest { caller: self.caller.clone(), operation: operation.clone() };
+        let stream = connection.reader.get_ref();
         let _armed = self.abort.as_ref().map(|abort| abort.arm(stream)).transpose()?;
-        let _ = stream.set_read_timeout(Some(ANSWER_TIMEOUT.saturating_add(own_time(errand))));
+        let _ = stream.set_read_timeout(Some(ANSWER_TIMEOUT.saturating_add(own_time(operation))));
         // A daemon that refuses a request half way has closed its side, and still answers.
-        let _ = wire::send(stream, &order);
-        let response: Response<T> = match wire::receive(&mut line.reader, u64::MAX) {
+        let _ = wire::send(stream, &request);
+        let response: Response<T> = match wire::receive(&mut connection.reader, u64::MAX) {
             Ok(response) => response,
             Err(error) => {
                 self.abort.as_ref().map(Abort::check).transpose()?;
-                line.timed_out =
+                connection.timed_out =
                     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut);
-                let cause = match line.timed_out {
+                let cause = match connection.timed_out {
                     true => "did not answer in time",
                     false => "stopped before it answered",
                 };
-                let reason = format!("the daemon (pid {}) {cause}", line.greeting.pid);
+                let reason = format!("the daemon (pid {}) {cause}", connection.greeting.pid);
                 return Err(Problem::new(OUTCOME_UNKNOWN, reason));
             }
         };
@@ -160,8 +160,8 @@ impl Client {
     }
 }
 
-fn own_time(errand: &Errand) -> Duration {
-    let Errand::Call(request) = errand else { return Duration::ZERO };
+fn own_time(operation: &Operation) -> Duration {
+    let Operation::Call(request) = operation else { return Duration::ZERO };
     match **request {
         Request::Wait { timeout_ms, .. } | Request::Settle { timeout_ms, .. } => {
             Duration::from_millis(timeout_ms)
@@ -170,9 +170,9 @@ fn own_time(errand: &Errand) -> Duration {
     }
 }
 
-/// What to do when an errand's answer is lost. With none, it can simply be run again.
-fn if_lost(errand: &Errand) -> Option<&'static str> {
-    let Errand::Call(request) = errand else { return None };
+/// What to do when an operation's answer is lost. With none, it can simply be run again.
+fn if_lost(operation: &Operation) -> Option<&'static str> {
+    let Operation::Call(request) = operation else { return None };
     match **request {
         Request::Send { .. } | Request::ReplyTo { .. } => Some(
             "the message may be stored. `peerage log` shows it if so, \

@@ -8,24 +8,24 @@ use nix::unistd::Pid;
 use peerage_host::{Component, Problem, Process};
 use peerage_providers::process;
 
-use super::{Client, Line};
+use super::{Client, Connection};
 use crate::build_id::BuildId;
 use crate::compile;
-use crate::wire::{Errand, Standing};
+use crate::wire::{CallerInfo, Operation};
 
 /// A daemon takes up to five seconds to finish a write.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub fn is_outdated(line: &Line) -> bool {
-    let theirs = line.greeting.build.as_ref();
+pub fn is_outdated(connection: &Connection) -> bool {
+    let theirs = connection.greeting.build.as_ref();
     BuildId::own().is_some_and(|own| theirs.is_none_or(|theirs| own.is_newer_than(theirs)))
 }
 
-pub fn mismatch(line: &Line) -> Problem {
+pub fn mismatch(connection: &Connection) -> Problem {
     let reason = format!(
         "the running daemon is peerage {}, which this command cannot talk to; run \
          `peerage daemon stop`, which loses nothing, and try again",
-        line.greeting.version()
+        connection.greeting.version()
     );
     Problem::new("version_mismatch", reason)
 }
@@ -44,9 +44,9 @@ pub fn wait_for_exit(daemon: Process) -> bool {
 
 impl Client {
     /// An agent's call leaves the daemon alone for as long as it understands that call.
-    pub(super) fn replace_if_operator(&self, line: &mut Line) -> Result<(), Problem> {
-        let standing = self.ask_on::<Standing>(line, &Errand::Standing);
-        if !standing.is_ok_and(|standing| standing.not_operator.is_none()) {
+    pub(super) fn replace_if_operator(&self, connection: &mut Connection) -> Result<(), Problem> {
+        let caller_info = self.ask_on::<CallerInfo>(connection, &Operation::DescribeCaller);
+        if !caller_info.is_ok_and(|caller_info| caller_info.not_operator.is_none()) {
             return Ok(());
         }
         self.stop_outdated(false)
@@ -61,10 +61,11 @@ impl Client {
     fn stop_outdated(&self, may_signal: bool) -> Result<(), Problem> {
         self.compile_first()?;
         // Another command may have replaced it meanwhile.
-        let Some(mut line) = self.find_daemon()?.filter(is_outdated) else { return Ok(()) };
-        let Some(daemon) = process::identify(line.peer_pid) else { return Ok(()) };
+        let Some(mut connection) = self.find_daemon()?.filter(is_outdated) else { return Ok(()) };
+        let Some(daemon) = process::identify(connection.peer_pid) else { return Ok(()) };
         let signal = || kill(Pid::from_raw(daemon.pid.cast_signed()), Signal::SIGTERM).is_ok();
-        if self.ask_on::<()>(&mut line, &Errand::Stop).is_ok() || (may_signal && signal()) {
+        if self.ask_on::<()>(&mut connection, &Operation::Stop).is_ok() || (may_signal && signal())
+        {
             wait_for_exit(daemon);
         }
         Ok(())

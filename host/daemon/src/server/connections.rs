@@ -21,7 +21,7 @@ use serde::Serialize;
 use super::engine::Event;
 use super::log::log;
 use crate::build_id::BuildId;
-use crate::wire::{self, Errand, Greeting, MAX_ERRAND_BYTES, Order, Response};
+use crate::wire::{self, ClientRequest, Greeting, MAX_REQUEST_BYTES, Operation, Response};
 
 const MAX_CONNECTIONS: usize = 1024;
 /// Past the limit, this many more are heard out in case they bring a stop or a hook.
@@ -36,7 +36,7 @@ const STACK_BYTES: usize = 512 << 10;
 /// A request, and what is known of who made it.
 pub struct Incoming {
     pub ticket: u64,
-    pub order: Order,
+    pub request: ClientRequest,
     /// None if the kernel hides the caller, as it does one outside this PID namespace.
     pub lineage: Option<Lineage>,
     pub responder: Responder,
@@ -148,18 +148,22 @@ impl Connections {
         let lineage = (peer.pid != 0).then(|| process::lineage(peer.pid));
         let deadline = Instant::now() + if slot.is_spare { SPARE_TIMEOUT } else { TIMEOUT };
         let reader = BufReader::new(DeadlineReader { stream: &stream, deadline });
-        let order = match wire::receive::<Order>(reader, MAX_ERRAND_BYTES) {
-            Ok(order)
-                if !slot.is_spare || is_hook(&order) || matches!(order.errand, Errand::Stop) =>
+        let request = match wire::receive::<ClientRequest>(reader, MAX_REQUEST_BYTES) {
+            Ok(request)
+                if !slot.is_spare
+                    || is_hook(&request)
+                    || matches!(request.operation, Operation::Stop) =>
             {
-                Ok(order)
+                Ok(request)
             }
             Err(error) if !slot.is_spare => Err(unreadable(&error)),
             _ => Err(self.too_many()),
         };
-        let Ok(order) = order.map_err(|problem| refuse(&stream, problem)) else { return Ok(()) };
-        let is_channel = matches!(order.errand, Errand::OpenChannel);
-        let is_hook = is_hook(&order);
+        let Ok(request) = request.map_err(|problem| refuse(&stream, problem)) else {
+            return Ok(());
+        };
+        let is_channel = matches!(request.operation, Operation::OpenChannel);
+        let is_hook = is_hook(&request);
 
         let (ticket, is_finished) = (self.tickets.fetch_add(1, SeqCst), Arc::default());
         let responder = Responder {
@@ -167,7 +171,7 @@ impl Connections {
             is_finished: Arc::clone(&is_finished),
             warnings: Vec::new(),
         };
-        let incoming = Incoming { ticket, order, lineage, responder };
+        let incoming = Incoming { ticket, request, lineage, responder };
         let _ = self.events.send(Event::Request(Box::new(incoming)));
         if is_hook {
             // The agent waits for its hook, and all that it does next comes later in the queue.
@@ -183,8 +187,8 @@ impl Connections {
     }
 }
 
-fn is_hook(order: &Order) -> bool {
-    matches!(&order.errand, Errand::Call(request) if matches!(**request, Request::Signal { .. }))
+fn is_hook(request: &ClientRequest) -> bool {
+    matches!(&request.operation, Operation::Call(request) if matches!(**request, Request::Signal { .. }))
 }
 
 /// For an answer that any socket has room for.
@@ -204,8 +208,8 @@ pub fn has_spoken(stream: &UnixStream, within: PollTimeout) -> bool {
 fn unreadable(error: &io::Error) -> Problem {
     let cause = match error.kind() {
         ErrorKind::FileTooLarge => {
-            let reason = format!("a request has at most {MAX_ERRAND_BYTES} bytes; send less");
-            return Problem::new("request_too_large", reason).with("limit", MAX_ERRAND_BYTES);
+            let reason = format!("a request has at most {MAX_REQUEST_BYTES} bytes; send less");
+            return Problem::new("request_too_large", reason).with("limit", MAX_REQUEST_BYTES);
         }
         ErrorKind::WouldBlock | ErrorKind::TimedOut => {
             format!("it was not sent within {} s", TIMEOUT.as_secs())

@@ -8,7 +8,7 @@ use super::connections::Incoming;
 use super::engine::{Engine, PendingCall, Stop};
 use super::log::{self, log};
 use super::store;
-use crate::wire::{Diagnosis, Errand, Standing, Viewpoint};
+use crate::wire::{CallerInfo, CallerOptions, Diagnosis, Operation};
 
 const BINDING_LOST: &str = "it runs under an agent that the store no longer has; register that \
                             agent again, or start it anew with `peerage run`";
@@ -27,13 +27,13 @@ pub fn judged<T>(result: Result<T, Error>) -> Result<Result<T, Problem>, Error> 
 
 impl Engine {
     pub(super) fn receive(&mut self, incoming: Incoming) -> Result<(), Error> {
-        let Incoming { ticket, order, lineage, mut responder } = incoming;
+        let Incoming { ticket, request, lineage, mut responder } = incoming;
         let Some(lineage) = lineage else {
             responder.answer::<()>(Err(Problem::new("audience_not_authorized", OUTSIDE_NAMESPACE)));
             return Ok(());
         };
         self.sources.refresh(&mut self.peerage)?;
-        let caller = self.caller(&lineage, order.viewpoint)?;
+        let caller = self.caller(&lineage, request.caller)?;
         let agent = match &caller.identity {
             Identity::Agent(agent) => Some(agent.clone()),
             _ => None,
@@ -42,8 +42,8 @@ impl Engine {
         if is_operator.is_ok() {
             responder.warnings = self.sources.warnings();
         }
-        match order.errand {
-            Errand::Call(request) => {
+        match request.operation {
+            Operation::Call(request) => {
                 if !matches!(*request, Request::Signal { .. }) {
                     self.sources.fetch_if_old();
                 }
@@ -54,7 +54,7 @@ impl Engine {
                 self.pending.insert(ticket, PendingCall { responder, binds });
                 return self.call(ticket, caller, &request);
             }
-            Errand::Standing => responder.answer(Ok(Standing {
+            Operation::DescribeCaller => responder.answer(Ok(CallerInfo {
                 agent,
                 goal: judged(self.peerage.goal_of(&caller))?,
                 goals: self.peerage.goals(&caller)?,
@@ -63,16 +63,16 @@ impl Engine {
                 troubles: is_operator.iter().flat_map(|()| self.sources.troubles()).collect(),
                 not_operator: is_operator.err(),
             })),
-            Errand::GuessKinds(commands) => {
+            Operation::GuessKinds(commands) => {
                 let kinds = commands.iter().map(|command| self.peerage.guess_kind(command));
                 responder.answer(Ok(kinds.collect::<Result<Vec<_>, _>>()?));
             }
-            Errand::Capture(binding) => {
+            Operation::Capture(binding) => {
                 let look = self.terminals.look_at(*binding);
                 let _ = thread::Builder::new()
                     .spawn(move || responder.answer(is_operator.map(|()| look())));
             }
-            Errand::Diagnose => {
+            Operation::Diagnose => {
                 let (home, cache) = (self.home.clone(), self.cache_fault.clone());
                 let diagnose = move |()| Diagnosis {
                     store: store::check_room(&home.store()).err(),
@@ -82,7 +82,7 @@ impl Engine {
                 let _ = thread::Builder::new()
                     .spawn(move || responder.answer(is_operator.map(diagnose)));
             }
-            Errand::Attend => {
+            Operation::Attend => {
                 let Some(stream) = responder.keep_open() else { return Ok(()) };
                 self.attendants.insert(ticket, (agent.clone(), stream));
                 let Some(agent) = agent else { return Ok(()) };
@@ -93,7 +93,7 @@ impl Engine {
                     self.own_call(&Request::Observe { agent: name, excerpt: None })?;
                 }
             }
-            Errand::OpenChannel => match agent {
+            Operation::OpenChannel => match agent {
                 Some(agent) => {
                     log!("{}/{} opens an input channel", agent.goal, agent.agent);
                     if let Some(stream) = responder.keep_open() {
@@ -102,7 +102,7 @@ impl Engine {
                 }
                 None => responder.answer::<()>(Err(Problem::new("not_bound", NOT_BOUND))),
             },
-            Errand::Stop => {
+            Operation::Stop => {
                 if is_operator.is_ok() {
                     self.stop = Some(Stop::new(true));
                 }
@@ -112,8 +112,8 @@ impl Engine {
         Ok(())
     }
 
-    fn caller(&mut self, lineage: &Lineage, viewpoint: Viewpoint) -> Result<Caller, Error> {
-        let Viewpoint { acting_as, goal, folder, agents_only } = viewpoint;
+    fn caller(&mut self, lineage: &Lineage, caller: CallerOptions) -> Result<Caller, Error> {
+        let CallerOptions { acting_as, goal, folder, agents_only } = caller;
         let identity = match self.peerage.identify(lineage)? {
             Identity::Operator if self.bindings.covers(lineage) => {
                 Identity::Unproven(BINDING_LOST.into())
