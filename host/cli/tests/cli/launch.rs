@@ -1,7 +1,9 @@
 //! What `run` adds to a command, seen by scripts that stand in for the agents.
 
 use std::fs::{self, Permissions};
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use crate::{Scratch, has};
 
@@ -274,6 +276,16 @@ fn an_agent_that_never_starts_its_tools_is_noticed() {
     let server = format!("'{}' mcp --agents-only < /dev/null", env!("CARGO_BIN_EXE_peerage"));
     scratch.script("claude", &format!("{server} > /dev/null 2>&1; exit 3"));
     assert_eq!(scratch.text("run api -- claude"), "");
+
+    // The stand-in runs until the test has looked.
+    scratch.script("claude", r#"case "$*" in *--help) exit;; esac; echo up; read -r line"#);
+    let mut run = scratch.command("run api -- claude");
+    let mut run = run.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    run.stdout.as_mut().unwrap().read_exact(&mut [0; 2]).unwrap();
+    let findings = scratch.text("doctor");
+    run.stdin.take().unwrap().write_all(b"\n").unwrap();
+    run.wait().unwrap();
+    has(findings, "shop/api has not started peerage's tools");
 }
 
 #[test]
