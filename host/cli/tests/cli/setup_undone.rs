@@ -13,7 +13,7 @@ use crate::layouts::{json_text, pick, toml_text};
 use crate::{Scratch, has};
 
 /// `PEERAGE_SETUP_SEEDS` asks for more.
-const SEEDS: u64 = 40;
+const SEEDS: u64 = 100;
 const FILES: [(&str, &[&str]); 5] = [
     ("claude", &[".claude.json", ".claude/settings.json"]),
     ("codex", &[".codex/config.toml", ".codex/hooks.json"]),

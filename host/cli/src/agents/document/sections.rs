@@ -17,14 +17,14 @@ pub(super) fn insert(
     value: &Value,
 ) -> Splice {
     let newline = newline(text);
-    let line = |key: &str, value: &Value| {
-        format!("{newline}{}{}", Format::Toml.label(key), Format::Toml.inline(value))
+    let line = |lead: &str, key: &str, value: &Value| {
+        format!("{newline}{lead}{}{}", Format::Toml.label(key), Format::Toml.inline(value))
     };
     let dotted = |keys: &[&str]| {
         keys.iter().map(|key| Key::new(*key).to_string()).collect::<Vec<_>>().join(".")
     };
     let lines = |members: &Map<String, Value>| -> String {
-        members.iter().map(|(key, it)| line(key, it)).collect()
+        members.iter().map(|(key, it)| line("", key, it)).collect()
     };
     let list = Value::Array(vec![value.clone()]);
     let table = match (path, value) {
@@ -34,12 +34,15 @@ pub(super) fn insert(
         (_, Value::Object(members)) => format!("[{}]{}", dotted(path), lines(members)),
         ([above @ .., key, END] | [above @ .., key], _) => {
             let value = if path.last() == Some(&END) { &list } else { value };
-            if parent.shape == Shape::Section && above.len() + missing == path.len() {
-                let own = parent.children.iter().filter(|child| child.is_value());
-                let at = line_end(text, own.map(Node::end).fold(parent.span.end, usize::max));
-                return (at..at, line(key, value));
+            let last = parent.children.iter().filter(|it| it.is_value()).max_by_key(|it| it.end());
+            let is_written = last.is_some() || parent.shape == Shape::Section;
+            if is_written && above.len() + missing == path.len() {
+                let at = line_end(text, last.map_or(parent.span.end, Node::end));
+                // Its indent, and the first parts of a dotted key.
+                let lead = last.map_or("", |it| &text[line_start(text, it.start)..it.start]);
+                return (at..at, line(lead, key, value));
             }
-            format!("[{}]{}", dotted(above), line(key, value))
+            format!("[{}]{}", dotted(above), line("", key, value))
         }
         ([], _) => String::new(),
     };
