@@ -1,7 +1,7 @@
 //! LoopX's screen for packet text: a value with a local path or a likely secret is left out whole.
 
 use super::tokens::{
-    after, at_least, is_key_byte, is_word, run, starts_jwt, starts_key, starts_pem,
+    KEY_PREFIXES, after, at_least, is_key_byte, is_word, run, starts_jwt, starts_key, starts_pem,
 };
 
 const LOCAL_ROOTS: [&str; 13] = [
@@ -34,13 +34,36 @@ const SECRET_NAMES: [(&str, Option<&str>, usize); 10] = [
     ("token", None, 12),
 ];
 
+const BEARER: &str = "bearer ";
+const JWT_START: &str = "eyj";
+
+/// For each first letter, a bit for each second letter with which a secret can start. Few words pass.
+const FIRST_LETTERS: [u32; 32] = {
+    const fn add(table: &mut [u32; 32], word: &str) {
+        table[(word.as_bytes()[0] & 31) as usize] |= 1 << (word.as_bytes()[1] & 31);
+    }
+    let (mut table, mut names, mut keys) =
+        ([0; 32], SECRET_NAMES.as_slice(), KEY_PREFIXES.as_slice());
+    add(&mut table, BEARER);
+    add(&mut table, JWT_START);
+    while let [(name, ..), rest @ ..] = names {
+        add(&mut table, name);
+        names = rest;
+    }
+    while let [(prefix, _), rest @ ..] = keys {
+        add(&mut table, prefix);
+        keys = rest;
+    }
+    table
+};
+
 /// Whether a line of text holds a local path or a likely secret.
 pub fn looks_private(text: &str) -> bool {
     let bytes = text.as_bytes();
     let (mut previous, mut tried_up_to) = (b' ', 0);
     // If no web token starts at the first `eyJ` of a word, none starts later in it.
     let mut starts_new_jwt = |at: usize, rest: &[u8]| {
-        at >= tried_up_to && after(rest, "eyj").is_some() && {
+        at >= tried_up_to && after(rest, JWT_START).is_some() && {
             tried_up_to = at + run(rest, is_key_byte);
             starts_jwt(rest)
         }
@@ -56,7 +79,7 @@ pub fn looks_private(text: &str) -> bool {
             _ => {
                 (before != b':' && before != b'/' && starts_path(rest))
                     || (!is_word(before)
-                        && byte.is_ascii_alphabetic()
+                        && may_start_secret(rest)
                         && (starts_secret(rest) || starts_new_jwt(at, rest)))
             }
         }
@@ -71,6 +94,10 @@ pub fn looks_like_any_path(text: &str) -> bool {
             .iter()
             .any(|p| after(&bytes[at..], p).is_some())
     })
+}
+
+fn may_start_secret(bytes: &[u8]) -> bool {
+    matches!(bytes, [first, second, ..] if FIRST_LETTERS[usize::from(first & 31)] >> (second & 31) & 1 == 1)
 }
 
 fn is_value_byte(byte: u8) -> bool {
@@ -101,7 +128,7 @@ fn starts_secret(bytes: &[u8]) -> bool {
     };
     let short_name = after(bytes, "ak").or(after(bytes, "sk"));
     let bearer_byte = |byte: u8| is_key_byte(byte) || b".~+/=".contains(&byte);
-    after(bytes, "bearer ").is_some_and(|value| at_least(value, 16, bearer_byte))
+    after(bytes, BEARER).is_some_and(|value| at_least(value, 16, bearer_byte))
         || SECRET_NAMES.iter().any(is_assigned)
         || matches!(short_name, Some([b'-' | b'_' | b'=' | b':', rest @ ..]) if at_least(rest, 10, is_key_byte))
         || starts_key(bytes)

@@ -1,7 +1,7 @@
 //! Credentials that are known by their shape, and the small steps that scanners here share.
 
 /// A prefix, and the fewest characters that follow it in a real key.
-const KEY_PREFIXES: [(&str, usize); 24] = [
+pub const KEY_PREFIXES: [(&str, usize); 24] = [
     ("ghp_", 16),
     ("gho_", 16),
     ("ghu_", 16),

@@ -5,15 +5,11 @@ use serde::de::IgnoredAny;
 use serde_json::error::Category;
 
 use super::field::Field;
-use super::native;
+use super::{native, survey};
 use crate::wit::Problem;
 
 /// The largest snapshot that is read.
 pub const MAX_SNAPSHOT_BYTES: usize = 64 << 20;
-/// How deep objects and lists may nest.
-pub const MAX_DEPTH: u32 = 64;
-/// How many entries all the lists of a snapshot may hold together. This is what bounds memory.
-pub const MAX_LIST_ENTRIES: usize = 1_000_000;
 
 const EXPECTED: &str = "give a peerage registry (`peerage init` writes one) or the output of \
                         `loopx --format json status --goal-id GOAL`";
@@ -42,7 +38,7 @@ impl<'a> Document<'a> {
             invalid(place(bytes, error.valid_up_to()), cause)
         })?;
         let text = text.trim_start_matches('\u{feff}');
-        Ok(Self { text, keys: survey(text)? })
+        Ok(Self { text, keys: survey::outermost_keys(text)? })
     }
 
     pub fn format(&self) -> Result<Format, Problem> {
@@ -107,54 +103,6 @@ impl<'a> Document<'a> {
         };
         invalid(place(self.text.as_bytes(), offset), &cause)
     }
-}
-
-/// Enforces the limits on shape before anything is built, and collects the outermost keys.
-/// Whether the text is JSON at all is left to the parser.
-fn survey(text: &str) -> Result<Vec<&str>, Problem> {
-    const KEYS_KEPT: usize = 256;
-    let bytes = text.as_bytes();
-    let (mut keys, mut last_string) = (Vec::new(), 0..0);
-    // One bit for each open container, innermost lowest: set for a list.
-    let (mut lists, mut depth, mut entries) = (0_u64, 0_u32, 0);
-    let mut at = 0;
-    while let Some(&byte) = bytes.get(at) {
-        at += 1;
-        match byte {
-            b'"' => {
-                last_string = at..string_end(bytes, at);
-                at = last_string.end + 1;
-            }
-            b':' if depth == 1 && keys.len() < KEYS_KEPT => {
-                keys.extend(text.get(last_string.clone()));
-            }
-            b',' => entries += (lists & 1) as usize,
-            b'{' | b'[' => {
-                (lists, depth) = (lists << 1 | u64::from(byte == b'['), depth + 1);
-                entries += (lists & 1) as usize;
-                if depth > MAX_DEPTH {
-                    return Err(too_large("nests deeper than", MAX_DEPTH as usize, "levels"));
-                }
-            }
-            b'}' | b']' => (lists, depth) = (lists >> 1, depth.saturating_sub(1)),
-            _ => {}
-        }
-    }
-    if entries > MAX_LIST_ENTRIES {
-        return Err(too_large("has more than", MAX_LIST_ENTRIES, "list entries"));
-    }
-    Ok(keys)
-}
-
-fn string_end(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'"' => break,
-            b'\\' => at += 2,
-            _ => at += 1,
-        }
-    }
-    at
 }
 
 /// The line and column, in characters, of a byte.

@@ -47,7 +47,7 @@ impl<'a> Field<'a> {
     pub fn text(self) -> Option<Cow<'a, str>> {
         let [b'"', .., b'"'] = self.0.as_bytes() else { return None };
         let inner = self.0.get(1..self.0.len() - 1)?;
-        if inner.as_bytes().contains(&b'\\') {
+        if inner.bytes().any(|byte| byte == b'\\') {
             serde_json::from_str(self.0).ok().map(Cow::Owned)
         } else {
             Some(Cow::Borrowed(inner))
@@ -79,8 +79,9 @@ impl<'a> Field<'a> {
 
     /// The named members of an object; all absent if the value is something else.
     pub fn pick<const N: usize>(self, names: [&str; N]) -> [Self; N] {
-        let object = self.object().unwrap_or_default();
-        names.map(|name| object.get(name))
+        let mut parser = serde_json::Deserializer::from_str(self.0);
+        let picked = self.0.starts_with('{').then(|| parser.deserialize_map(Picker(names)).ok());
+        picked.flatten().unwrap_or([Self::default(); N])
     }
 }
 
@@ -95,16 +96,31 @@ impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
     }
 }
 
+/// Takes the first member of each of these names from an object.
+struct Picker<'n, const N: usize>([&'n str; N]);
+
+impl<'de, const N: usize> Visitor<'de> for Picker<'_, N> {
+    type Value = [Field<'de>; N];
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut picked = [Field::default(); N];
+        while let Some((key, value)) = map.next_entry::<Field, _>()? {
+            let index = self.0.iter().position(|name| key.0.get(1..key.0.len() - 1) == Some(name));
+            if let Some(index) = index.filter(|&index| picked[index].is_absent()) {
+                picked[index] = value;
+            }
+        }
+        Ok(picked)
+    }
+}
+
 /// The keys and values of an object, in the order written.
 #[derive(Default)]
 pub(super) struct Object<'a>(pub Vec<(Field<'a>, Field<'a>)>);
-
-impl<'a> Object<'a> {
-    fn get(&self, name: &str) -> Field<'a> {
-        let found = self.0.iter().find(|(key, _)| key.0.get(1..key.0.len() - 1) == Some(name));
-        found.map(|&(_, value)| value).unwrap_or_default()
-    }
-}
 
 impl<'de> Deserialize<'de> for Object<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

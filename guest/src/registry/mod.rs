@@ -10,6 +10,7 @@ pub(crate) mod names;
 mod native;
 mod node;
 mod rollup;
+mod survey;
 pub(crate) mod text;
 mod work;
 
@@ -17,10 +18,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-pub use document::{MAX_DEPTH, MAX_LIST_ENTRIES, MAX_SNAPSHOT_BYTES};
+pub use document::MAX_SNAPSHOT_BYTES;
 pub use goal::MAX_AGENTS;
 pub(crate) use goal::{Goal, Grant, Routes, Row};
 pub(crate) use rollup::{NAMES_LISTED, Tally};
+pub use survey::{MAX_DEPTH, MAX_LIST_ENTRIES};
 pub(crate) use work::{ClaimAge, Work};
 
 use crate::wit::{Address, Problem};

@@ -144,9 +144,9 @@ impl<'a> Todo<'a> {
         const LIMIT: usize = 160;
         let built = |id: &str| {
             let reference = if self.evidence.is_set() {
-                format!("todo:{id}:evidence")
+                ["todo:", id, ":evidence"].concat()
             } else if self.note.is_set() {
-                format!("todo:{id}:note")
+                ["todo:", id, ":note"].concat()
             } else {
                 format!("rollout_event:{}:{id}", screened(self.latest_event_kind, LIMIT)?)
             };
