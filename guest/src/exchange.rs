@@ -9,8 +9,8 @@ use std::rc::Rc;
 use futures_channel::oneshot;
 use rustc_hash::FxHashMap;
 
-use crate::calls;
-pub use crate::calls::Request;
+use crate::calls::{self, Outputs};
+pub use crate::calls::{Output, Request};
 use crate::context::Context;
 use crate::limits::Limits;
 use crate::registry::Registry;
@@ -25,6 +25,7 @@ pub struct Exchange {
     executor: Executor,
     /// The unanswered calls. Taking a call's sender tells it that its caller has gone.
     tickets: Rc<RefCell<FxHashMap<u64, Option<oneshot::Sender<()>>>>>,
+    outputs: Rc<RefCell<Outputs>>,
 }
 
 impl Exchange {
@@ -43,7 +44,12 @@ impl Exchange {
             // The first call tries again, and tells its caller what is wrong.
             opening.ensure_open().await.ok();
         });
-        Ok(Self { cx, executor: Executor::default(), tickets: Rc::default() })
+        Ok(Self {
+            cx,
+            executor: Executor::default(),
+            tickets: Rc::default(),
+            outputs: Rc::default(),
+        })
     }
 
     pub fn declare(&mut self, provider: Declaration) -> Result<(), Problem> {
@@ -79,7 +85,21 @@ impl Exchange {
     }
 
     pub fn poll(&mut self) -> Step {
+        self.outputs.borrow_mut().poll();
         self.cx.runtime.take_step()
+    }
+
+    /// The typed result of a call that the last poll answered, if `select` takes it.
+    pub fn take_output<T>(
+        &mut self,
+        ticket: u64,
+        select: impl FnOnce(Output) -> Result<T, Output>,
+    ) -> Result<T, Problem> {
+        self.outputs.borrow_mut().take(ticket, select)
+    }
+
+    pub fn node_id(&self) -> Option<String> {
+        self.cx.store.is_written().then(|| self.cx.store.node_id())
     }
 
     pub fn tick(&mut self, now: Instant) -> Result<(), Problem> {
@@ -116,6 +136,7 @@ impl Exchange {
 
     pub fn call(&mut self, call: Call, request: Request) -> Result<(), Problem> {
         let (Call { ticket, now, caller }, tickets) = (call, Rc::clone(&self.tickets));
+        let outputs = Rc::clone(&self.outputs);
         self.handle(now, |cx| {
             if tickets.borrow().contains_key(&ticket) {
                 let reason =
@@ -126,9 +147,9 @@ impl Exchange {
             tickets.borrow_mut().insert(ticket, Some(present));
             let serving = Rc::clone(cx);
             cx.runtime.spawn(async move {
-                let reply = calls::serve(&serving, &caller, request, gone).await;
+                let output = calls::serve(&serving, &caller, request, gone).await;
                 tickets.borrow_mut().remove(&ticket);
-                serving.runtime.answer(ticket, reply.unwrap_or_else(Reply::Refused));
+                serving.runtime.answer(ticket, outputs.borrow_mut().keep(ticket, output));
             });
             Ok(())
         })

@@ -4,6 +4,7 @@ mod bind;
 mod inbox;
 mod list;
 mod observe;
+mod outputs;
 mod receipts;
 mod send;
 mod switches;
@@ -12,11 +13,12 @@ mod wait;
 use std::rc::Rc;
 
 pub use self::inbox::Offers;
+pub use self::outputs::{Output, Outputs};
 use crate::context::Context;
 use crate::housekeeping;
 use crate::wit::*;
 
-/// A call that is answered with a [`Reply`]. `wit/delivery.wit` describes each.
+/// A call that is answered in a step. `wit/` describes each.
 #[derive(Debug, Clone)]
 pub enum Request {
     Ready,
@@ -46,11 +48,11 @@ pub async fn serve(
     caller: &Caller,
     request: Request,
     gone: wait::Cancelled,
-) -> Result<Reply, Problem> {
+) -> Result<Output, Problem> {
     cx.ensure_open().await?;
     housekeeping::run_when_due(cx);
     let done = |()| Reply::Done(Vec::new());
-    match request {
+    let reply = match request {
         Request::Ready => Ok(done(())),
         Request::Bind(binding) => bind::bind(cx, caller, *binding).await.map(done),
         Request::Signal { event, prompt } => {
@@ -83,11 +85,14 @@ pub async fn serve(
             wait::settle(cx, caller, &message_id, timeout_ms, gone).await.map(Reply::Settlement)
         }
         Request::Status => switches::status(cx, caller).await.map(Reply::Status),
-        Request::Overview => switches::overview(cx, caller).map(Reply::Done),
-        Request::Verify(cursor) => switches::verify(cx, caller, cursor).await.map(Reply::Done),
+        Request::Overview => return switches::overview(cx, caller).map(Output::Summary),
+        Request::Verify(cursor) => {
+            return switches::verify(cx, caller, cursor).await.map(Output::Verification);
+        }
         Request::SetPaused(paused) => {
             switches::set_paused(cx, caller, paused).await.map(Reply::Status)
         }
         Request::Clear(agent) => switches::clear(cx, caller, &agent).await.map(Reply::Receipts),
-    }
+    };
+    reply.map(Output::Reply)
 }

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::delivery::{Event, Message};
 use crate::scope::{OPERATOR, require_operator};
 use crate::store::{Batch, MESSAGES_PER_COMMIT};
-use crate::wit::{Address, Caller, Detail, Problem, Receipts, Status};
+use crate::wit::{Address, Caller, Problem, Receipts, Status, Summary, Verification};
 
 pub async fn status(cx: &Context, caller: &Caller) -> Result<Status, Problem> {
     require_operator(caller)?;
@@ -32,7 +32,7 @@ pub async fn status(cx: &Context, caller: &Caller) -> Result<Status, Problem> {
     })
 }
 
-pub fn overview(cx: &Context, caller: &Caller) -> Result<Vec<Detail>, Problem> {
+pub fn overview(cx: &Context, caller: &Caller) -> Result<Summary, Problem> {
     require_operator(caller)?;
     let goal = caller.goal.as_ref().map(|_| cx.registry.borrow().goal_of(caller)).transpose()?;
     let (mut pending, mut unconfirmed, mut for_operator, mut writing) = (0, 0, 0, 0);
@@ -44,24 +44,25 @@ pub fn overview(cx: &Context, caller: &Caller) -> Result<Vec<Detail>, Problem> {
             writing += usize::from(queue.under_way().is_some_and(|it| it.phase().is_claimed()));
         });
     }
-    Ok(vec![
-        Detail::new("paused", cx.store.is_paused()),
-        Detail::new("pending", pending),
-        Detail::new("unconfirmed", unconfirmed),
-        Detail::new("for_operator", for_operator),
-        Detail::new("writing", writing),
-    ])
+    Ok(Summary {
+        paused: cx.store.is_paused(),
+        pending: pending as u64,
+        unconfirmed: unconfirmed as u64,
+        for_operator: for_operator as u64,
+        writing: writing as u64,
+        notices: Vec::new(),
+        details: Vec::new(),
+    })
 }
 
 pub async fn verify(
     cx: &Context,
     caller: &Caller,
     cursor: Option<String>,
-) -> Result<Vec<Detail>, Problem> {
+) -> Result<Verification, Problem> {
     require_operator(caller)?;
-    let (damaged, next) = cx.store.verify(cursor).await?;
-    let damaged = damaged.into_iter().map(|key| Detail::new("damaged", key));
-    Ok(damaged.chain(next.map(|cursor| Detail::new("next_cursor", cursor))).collect())
+    let (damaged, next_cursor) = cx.store.verify(cursor).await?;
+    Ok(Verification { damaged, next_cursor })
 }
 
 pub async fn set_paused(

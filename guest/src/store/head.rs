@@ -1,6 +1,7 @@
 //! The store's own record, and the message ids that it gives.
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::keys::numbered;
 
@@ -28,8 +29,20 @@ impl Head {
         numbered("msg_", (mixed ^ mixed >> 24).wrapping_mul(SCRAMBLE) & ID_MASK)
     }
 
+    /// A hash, since the salt itself would unscramble the ids.
+    pub fn node_id(&self) -> String {
+        let digest = Sha256::new().chain_update("node").chain_update(self.salt.to_be_bytes());
+        let first = digest.finalize().iter().take(6).fold(0, |id, byte| id << 8 | u64::from(*byte));
+        numbered("", first)
+    }
+
+    /// The number in an id, which may end in `@` and this node's id.
     pub fn number_of(&self, id: &str) -> Option<u64> {
-        let digits = id.trim().strip_prefix("msg_").filter(|digits| digits.len() == 12)?;
+        let id = match id.trim().split_once('@') {
+            Some((id, node)) => (node == self.node_id()).then_some(id)?,
+            None => id.trim(),
+        };
+        let digits = id.strip_prefix("msg_").filter(|digits| digits.len() == 12)?;
         let mixed = u64::from_str_radix(digits, 16).ok()?.wrapping_mul(UNSCRAMBLE) & ID_MASK;
         Some(((mixed ^ mixed >> 24).wrapping_mul(UNSCRAMBLE) ^ self.salt) & ID_MASK)
     }

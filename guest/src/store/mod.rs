@@ -73,6 +73,15 @@ impl Store {
         self.opened.get().is_some()
     }
 
+    /// Until its first commit, a new store has the salt of whichever exchange opens it.
+    pub fn is_written(&self) -> bool {
+        self.head.get().revision > 0
+    }
+
+    pub fn node_id(&self) -> String {
+        self.head.get().node_id()
+    }
+
     pub fn is_paused(&self) -> bool {
         self.head.get().paused
     }

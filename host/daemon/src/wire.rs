@@ -4,7 +4,7 @@
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
 
-use peerage_host::{Address, Binding, Problem, Request};
+use peerage_host::{Address, Binding, Output, Problem, Reply, Request};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +61,7 @@ pub struct ClientRequest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
-    /// The component's `Reply`; for a hook's signal, `done` as soon as it is queued.
+    /// The component's [`Answer`]; for a hook's signal, `done` as soon as it is queued.
     Call(Box<Request>),
     /// The caller's [`CallerInfo`].
     #[serde(rename = "standing")]
@@ -78,6 +78,15 @@ pub enum Operation {
     Diagnose,
     /// Nothing. Only for the operator.
     Stop,
+}
+
+/// A call's typed result if it has one and was not refused, and otherwise its reply.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+#[allow(clippy::large_enum_variant, reason = "it is short-lived")]
+pub enum Answer {
+    Reply(Reply),
+    Output(Output),
 }
 
 /// Who the caller is, and what it can reach.

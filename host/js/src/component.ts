@@ -13,6 +13,15 @@ import type {
 /** Compiles one of the package's `generated/*.wasm` files, by its name. */
 export type Loader = (file: string) => Promise<WebAssembly.Module>;
 
+type Intersection<Union> = (Union extends unknown ? (it: Union) => void : never) extends (
+  it: infer All,
+) => void
+  ? All
+  : never;
+
+/** The functions that 2.0.0 adds, from all its interfaces. */
+export type Additions = Intersection<Root[Extract<keyof Root, `${string}@2.0.0`>]>;
+
 /** The person at this machine. */
 export const OPERATOR: Caller = { identity: { tag: "operator" } };
 
@@ -51,10 +60,13 @@ function bytes(content: Uint8Array | string): Uint8Array {
 export class Peerage {
   readonly registry: Registry;
   readonly profiles: Profiles;
+  readonly additions: Additions;
 
   private constructor(private readonly root: Root) {
     this.registry = new root.directory.Registry();
     this.profiles = new root.screens.Profiles();
+    const interfaces = Object.entries(root).filter(([name]) => name.endsWith("@2.0.0"));
+    this.additions = Object.assign({}, ...interfaces.map(([, functions]) => functions as object));
   }
 
   /** A bundled application passes its own `loader`, since the files are no longer beside the code. */

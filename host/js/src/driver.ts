@@ -1,17 +1,20 @@
+import type { Answer, Calls, Events } from "./calls.js";
 import { OPERATOR, type Peerage } from "./component.js";
 import type {
   Action,
+  Additions,
   Binding,
   Caller,
   Declaration,
   Entry,
   Exchange,
+  Handover,
+  HandoverOutcome,
   Instant,
   Mode,
   Outcome,
   ReadOrder,
   Receipt,
-  Reply,
   Store,
   WriteOrder,
 } from "./index.js";
@@ -29,34 +32,9 @@ export interface Terminals {
   enter(order: WriteOrder): Soon<Outcome>;
   read?(order: ReadOrder): Soon<Outcome>;
   submit?(order: WriteOrder): Soon<Outcome>;
+  /** Asked in place of `submit`. */
+  handOver?(order: Handover): Soon<HandoverOutcome>;
 }
-
-/** The kind of reply that each call of the exchange is answered with. */
-interface Replies {
-  ready: "done";
-  bind: "done";
-  signal: "done";
-  directory: "packet";
-  observe: "observation";
-  send: "receipt";
-  replyTo: "receipt";
-  receipt: "receipt";
-  settle: "settlement";
-  inbox: "receipts";
-  log: "receipts";
-  wait: "waited";
-  explain: "explanation";
-  status: "status";
-  setPaused: "status";
-  clear: "receipts";
-  offerInbox: "receipts";
-  confirmRead: "done";
-  overview: "done";
-  verify: "done";
-}
-type Arguments<M extends keyof Replies> =
-  Parameters<Exchange[M]> extends [unknown, ...infer Rest] ? Rest : never;
-type Answer<M extends keyof Replies> = Extract<Reply, { tag: Replies[M] }>["val"];
 
 /** The longest delay that a timer takes. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
@@ -74,15 +52,22 @@ const OUTCOMES: Record<string, Record<string, string | undefined>> = {
   paste: OF_A_WRITE,
   enter: OF_A_WRITE,
   submit: OF_A_WRITE,
+  handOver: {
+    taken: undefined,
+    unavailable: "string",
+    refused: "string",
+    uncertain: "string",
+    gone: undefined,
+  },
 };
 
 /** Throws for anything but an outcome of this action. It may have been performed all the same. */
-function checked(action: string, result: unknown): Outcome {
+function checked<T = Outcome>(action: string, result: unknown): T {
   const { tag = "", val } = (result ?? {}) as { tag?: string; val?: unknown };
   const allowed = OUTCOMES[action];
   if (Object.hasOwn(allowed, tag)) {
     const type = allowed[tag];
-    if (!type || (typeof val === type && val !== null)) return result as Outcome;
+    if (!type || (typeof val === type && val !== null)) return result as T;
   }
   throw new TypeError(`${action} must return one of ${Object.keys(allowed).join(", ")}`);
 }
@@ -100,12 +85,13 @@ export class Driver {
   private failure?: Error;
   private readonly waiting = new Map<
     bigint,
-    { resolve(value: never): void; reject(error: Error): void }
+    { method: string; resolve(value: never): void; reject(error: Error): void }
   >();
 
   private constructor(
     /** For `identify`, `setLimits` and `declare`. Events go through the driver. */
     readonly exchange: Exchange,
+    private readonly additions: Additions,
     private readonly store: Store,
     private readonly terminals?: Terminals,
   ) {}
@@ -116,29 +102,31 @@ export class Driver {
       (name) => terminals?.[name],
     );
     const [seed] = crypto.getRandomValues(new BigUint64Array(1));
-    const exchange = peerage.open({ seed, actions: ["commit", "fetch", "scan", ...offered] });
+    const actions = ["commit", "fetch", "scan", ...offered];
+    if (terminals?.handOver) actions.push("hand-over");
+    const exchange = peerage.open({ seed, actions });
     for (const declaration of terminals?.declarations ?? []) exchange.declare(declaration);
-    const driver = new Driver(exchange, store, terminals);
+    const driver = new Driver(exchange, peerage.additions, store, terminals);
     await driver.call(OPERATOR, "ready");
     return driver;
   }
 
-  /** Makes a call of `delivery.exchange`. A refusal is thrown; `problemOf` gives its code. */
-  call<M extends keyof Replies>(
-    caller: Caller,
-    method: M,
-    ...rest: Arguments<M>
-  ): Promise<Answer<M>> {
+  /** Makes a call of either version of the WIT. A refusal is thrown; `problemOf` gives its code. */
+  call<M extends keyof Calls>(caller: Caller, method: M, ...rest: Calls[M]): Promise<Answer<M>> {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure;
       const ticket = ++this.tickets;
-      Reflect.apply(this.exchange[method], this.exchange, [
-        { ticket, now: now(), caller },
-        ...rest,
-      ]);
-      this.waiting.set(ticket, { resolve, reject });
+      this.invoke(method, { ticket, now: now(), caller }, ...rest);
+      this.waiting.set(ticket, { method, resolve, reject });
       this.advance(() => {});
     });
+  }
+
+  /** Gives the component an event such as `changed`, with the arguments that follow `now`. */
+  notify<M extends keyof Events>(event: M, ...rest: Events[M]): void {
+    if (this.failure) throw this.failure;
+    this.invoke(event, now(), ...rest);
+    this.advance(() => {});
   }
 
   /** Resolves once the message is stored. */
@@ -170,6 +158,12 @@ export class Driver {
     this.waiting.clear();
   }
 
+  private invoke(name: string, ...values: unknown[]): unknown {
+    return Object.hasOwn(this.additions, name)
+      ? Reflect.apply(Reflect.get(this.additions, name), undefined, [this.exchange, ...values])
+      : Reflect.apply(Reflect.get(this.exchange, name), this.exchange, values);
+  }
+
   private advance(event: () => void): void {
     if (this.failure) return;
     try {
@@ -182,20 +176,31 @@ export class Driver {
       }
       for (const { ticket, reply } of answers) {
         const call = this.waiting.get(ticket);
-        this.waiting.delete(ticket);
+        const typed = `${call?.method}Result`;
         if (reply.tag === "refused")
           call?.reject(Object.assign(new Error(reply.val.reason), { payload: reply.val }));
-        else call?.resolve(reply.val as never);
+        else
+          call?.resolve(
+            (typed in this.additions ? this.invoke(typed, ticket) : reply.val) as never,
+          );
+        this.waiting.delete(ticket);
       }
       for (const { id, action } of effects) {
-        void this.perform(action)
+        const isHandover = action.tag === "extension" && action.val.name === "hand-over";
+        const report = isHandover ? "handOverDone" : "complete";
+        void (isHandover ? this.handOver(id) : this.perform(action))
           // Nothing says how far it got.
-          .catch((error: unknown): Outcome => ({ tag: "uncertain", val: String(error) }))
-          .then((outcome) => this.advance(() => this.exchange.complete(now(), id, outcome)));
+          .catch((error: unknown) => ({ tag: "uncertain", val: String(error) }))
+          .then((outcome) => this.advance(() => this.invoke(report, now(), id, outcome)));
       }
     } catch (error) {
       this.close(error as Error);
     }
+  }
+
+  private async handOver(effect: bigint): Promise<HandoverOutcome> {
+    const order = this.additions.handOverOrder(this.exchange, effect);
+    return checked("handOver", await this.terminals?.handOver?.(order));
   }
 
   private async perform(action: Action): Promise<Outcome> {

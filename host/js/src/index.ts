@@ -31,12 +31,16 @@ export type {
   State,
 } from "../generated/interfaces/peerage-core-messages.js";
 export type {
+  Call,
   Exchange,
   Instant,
   Options,
   Step,
 } from "../generated/interfaces/peerage-core-delivery.js";
+export type { Handover, HandoverOutcome } from "../generated/interfaces/peerage-core-channels.js";
+export type { NodeAddress } from "../generated/interfaces/peerage-core-nodes.js";
+export type { Notice, Summary, Verification } from "../generated/interfaces/peerage-core-upkeep.js";
 
-export { type Loader, OPERATOR, Peerage, agent, problemOf } from "./component.js";
+export { type Additions, type Loader, OPERATOR, Peerage, agent, problemOf } from "./component.js";
 export { Driver, type Terminals } from "./driver.js";
 export { MemoryStore, type Store } from "./store.js";

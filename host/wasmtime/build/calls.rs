@@ -1,15 +1,17 @@
 //! The WIT's functions in Rust. One that takes a `call` is a case of `Request`; any other is a method.
 
+use std::collections::BTreeMap;
+
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use wit_parser::{Function, Param, Resolve};
 
-use crate::types::{borrowed, comment, owned};
+use crate::types::{borrowed, comment, owned, success};
 
 /// A function, and the name of its interface.
-type Export<'a> = (String, &'a Function);
+pub type Export<'a> = (String, &'a Function);
 
 /// The parameters that follow the `call`, if the function takes one.
-fn after_call(function: &Function) -> Option<&[Param]> {
+pub fn after_call(function: &Function) -> Option<&[Param]> {
     match function.params.as_slice() {
         [_, call, rest @ ..] if call.name == "call" => Some(rest),
         _ => None,
@@ -17,7 +19,10 @@ fn after_call(function: &Function) -> Option<&[Param]> {
 }
 
 fn listed(parameters: &[Param], rust: impl Fn(String, &Param) -> String) -> String {
-    let name = |it: &Param| if it.name == "self" { "this".into() } else { it.name.to_snake_case() };
+    let name = |it: &Param| match it.name.as_str() {
+        "self" | "exchange" => "this".into(),
+        name => name.to_snake_case(),
+    };
     parameters.iter().map(|it| rust(name(it), it) + ", ").collect()
 }
 
@@ -33,13 +38,66 @@ pub fn request(wit: &Resolve, functions: &[Export]) -> String {
             listed(after_call(function)?, |name, it| format!("{name}: {}", owned(wit, it.ty)));
         Some(format!("{}{},\n", comment(&function.docs), case(function, &fields)))
     });
+    // The arms of a match that gives the parameter of this name, for the calls that have it.
+    let arms = |parameter: &str| -> String {
+        let has_it = |it: &Function| {
+            after_call(it).is_some_and(|all| all.iter().any(|it| it.name == parameter))
+        };
+        let member = format!("{}: it, ..", parameter.to_snake_case());
+        let calls = functions.iter().filter(|(_, function)| has_it(function));
+        calls.map(|(_, it)| format!("Self::{} => Some(it),", case(it, &member))).collect()
+    };
     format!(
         "/// A call that is answered with a [`Reply`]. The fields are the WIT's parameters.
         #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(rename_all = \"snake_case\")]
         #[non_exhaustive]
-        pub enum Request {{\n{}}}",
-        cases.collect::<String>()
+        pub enum Request {{\n{}}}
+        impl Request {{
+            /// How long it may wait, if it is a call that waits.
+            pub fn timeout_ms(&self) -> Option<u64> {{ match self {{ {} _ => None }}.copied() }}
+            /// What it sends, if it is a call that sends.
+            pub fn letter(&self) -> Option<&Letter> {{ match self {{ {} _ => None }} }}
+        }}\n",
+        cases.collect::<String>(),
+        arms("timeout-ms"),
+        arms("letter"),
+    )
+}
+
+/// `Output`, with a case for each call `x` that has an `x-result`, and the way from one to the other.
+pub fn output(wit: &Resolve, functions: &[Export]) -> String {
+    let (mut cases, mut readers) = (String::new(), String::new());
+    let mut arms_by_type = BTreeMap::<String, String>::new();
+    for (_, function) in functions {
+        let call = function.name.strip_suffix("-result").map(str::to_upper_camel_case);
+        let (Some(call), Some(ty)) = (call, success(wit, function.result)) else { continue };
+        let method = function.name.to_snake_case();
+        cases += &format!("/// Of [`Request::{call}`].\n{call}({ty}),\n");
+        readers += &format!(
+            "Self::{call} {{ .. }} => Some(|it, ticket| it.{method}(ticket).map(Output::{call})),\n"
+        );
+        *arms_by_type.entry(ty).or_default() += &format!("Output::{call}(it) => Ok(it),");
+    }
+    let conversions = arms_by_type.iter().map(|(ty, arms)| {
+        format!(
+            "impl TryFrom<Output> for {ty} {{
+                type Error = Output;
+                fn try_from(output: Output) -> Result<Self, Output> {{
+                    match output {{ {arms} other => Err(other) }} }} }}\n"
+        )
+    });
+    format!(
+        "/// The typed result of a call of 2.0.0, whose [`Reply`] is only `Done`.
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = \"snake_case\")]
+        #[non_exhaustive]
+        pub enum Output {{\n{cases}}}
+        impl Request {{
+            /// What fetches its typed result, if it has one.
+            pub fn output_reader(&self) -> Option<OutputReader> {{ match self {{ {readers} _ => None }} }}
+        }}\n{}",
+        conversions.collect::<String>()
     )
 }
 

@@ -4,6 +4,7 @@
 //! derive `Default` for some types, it writes another `Debug`, and it refuses a component of an
 //! earlier release for lacking the later methods.
 
+mod additions;
 mod calls;
 mod types;
 
@@ -21,7 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-env=PEERAGE_WASM_SHA256={digest:x}");
 
     let mut wit = Resolve::default();
-    let (package, _) = wit.push_dir("wit")?;
+    wit.push_dir("wit")?;
+    let (package, _) = wit.push_dir("wit/v2")?;
     let world = &wit.worlds[wit.select_world(&[package], Some("peerage"))?];
     let mut functions = Vec::new();
     for (key, item) in &world.exports {
@@ -33,7 +35,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let folder = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(folder.join("values.rs"), types::definitions(&wit))?;
-    fs::write(folder.join("request.rs"), calls::request(&wit, &functions))?;
+    let request = calls::request(&wit, &functions) + &calls::output(&wit, &functions);
+    fs::write(folder.join("request.rs"), request)?;
+    fs::write(folder.join("additions.rs"), additions::methods(&wit, &functions))?;
     fs::write(folder.join("calls.rs"), calls::methods(&wit, &functions))?;
     Ok(())
 }

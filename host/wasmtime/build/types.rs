@@ -113,3 +113,10 @@ pub fn borrowed(wit: &Resolve, ty: Type) -> String {
         _ => owned(wit, ty),
     }
 }
+
+/// The `T` of a `result<T, problem>`.
+pub fn success(wit: &Resolve, ty: Option<Type>) -> Option<String> {
+    let Some(Type::Id(id)) = ty else { return None };
+    let TypeDefKind::Result(result) = &wit.types[id].kind else { return None };
+    Some(result.ok.map_or("()".into(), |ty| owned(wit, ty)))
+}

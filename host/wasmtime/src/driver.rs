@@ -34,6 +34,16 @@ pub trait Terminals {
     fn submit(&mut self, _order: &WriteOrder) -> Outcome {
         unsupported()
     }
+
+    /// Whether to ask for [`Terminals::hand_over`] in place of [`Terminals::submit`].
+    fn hands_over(&self) -> bool {
+        false
+    }
+
+    /// Uses the agent's own input channel, and says exactly how that went.
+    fn hand_over(&mut self, _order: &Handover) -> HandoverOutcome {
+        HandoverOutcome::Unavailable("this host cannot do that".into())
+    }
 }
 
 fn unsupported() -> Outcome {
@@ -63,7 +73,7 @@ impl Terminals for NoTerminals {
 }
 
 impl Options {
-    /// A random seed, and every action of this release.
+    /// A random seed, and every action of 1.0.0.
     pub fn for_all_actions() -> Self {
         let actions = ["commit", "fetch", "scan", "look", "read", "paste", "enter", "submit"];
         Self { seed: RandomState::new().hash_one(()), actions: actions.map(String::from).into() }
@@ -82,18 +92,31 @@ pub struct Driver<S, T> {
     last_ticket: u64,
     wake_at_ms: Option<u64>,
     replies: HashMap<u64, Reply>,
+    readers: HashMap<u64, OutputReader>,
+    outputs: HashMap<u64, Output>,
 }
 
 impl<S: Store, T: Terminals> Driver<S, T> {
     /// Opens the exchange and reads the store.
     pub fn open(mut peerage: Peerage, store: S, terminals: T) -> Result<Self, Error> {
-        peerage.open(&Options::for_all_actions())?;
+        let mut options = Options::for_all_actions();
+        options.actions.extend(terminals.hands_over().then(|| "hand-over".into()));
+        peerage.open(&options)?;
         for provider in terminals.declarations() {
             peerage.declare(&provider)?;
         }
-        let (clock, replies) = (Clock::default(), HashMap::new());
-        let mut driver =
-            Self { peerage, store, terminals, clock, last_ticket: 0, wake_at_ms: None, replies };
+        let (clock, replies, readers, outputs) = Default::default();
+        let mut driver = Self {
+            peerage,
+            store,
+            terminals,
+            clock,
+            last_ticket: 0,
+            wake_at_ms: None,
+            replies,
+            readers,
+            outputs,
+        };
         match driver.call(&Caller::operator(), &Request::Ready)? {
             Reply::Refused(problem) => Err(problem.into()),
             _ => Ok(driver),
@@ -118,6 +141,37 @@ impl<S: Store, T: Terminals> Driver<S, T> {
     /// Makes a call and blocks until it is answered.
     pub fn call(&mut self, caller: &Caller, request: &Request) -> Result<Reply, Error> {
         let ticket = self.begin(caller, request)?;
+        let reply = self.wait_for(ticket);
+        self.outputs.remove(&ticket);
+        reply
+    }
+
+    /// The same for a call with a typed result, such as [`Summary`]. A refusal is an error.
+    pub fn query<R: TryFrom<Output>>(
+        &mut self,
+        caller: &Caller,
+        request: &Request,
+    ) -> Result<R, Error> {
+        let ticket = self.begin(caller, request)?;
+        if let Reply::Refused(problem) = self.wait_for(ticket)? {
+            return Err(problem.into());
+        }
+        let typed = self.outputs.remove(&ticket).and_then(|output| output.try_into().ok());
+        typed.ok_or_else(|| {
+            Problem::new("invalid_argument", "that call has no result of this type").into()
+        })
+    }
+
+    /// Gives the component an event, such as [`Peerage::changed`], and does what follows from it.
+    pub fn notify(
+        &mut self,
+        event: impl FnOnce(&mut Peerage, Instant) -> Result<Step, Error>,
+    ) -> Result<(), Error> {
+        let step = event(&mut self.peerage, self.clock.now())?;
+        self.run(step)
+    }
+
+    fn wait_for(&mut self, ticket: u64) -> Result<Reply, Error> {
         loop {
             if let Some(reply) = self.take_reply(ticket) {
                 return Ok(reply);
@@ -156,6 +210,7 @@ impl<S: Store, T: Terminals> Driver<S, T> {
         self.last_ticket += 1;
         let call = Call { ticket: self.last_ticket, now: self.clock.now(), caller: caller.clone() };
         let step = self.peerage.call(&call, request)?;
+        self.readers.extend(request.output_reader().map(|reader| (call.ticket, reader)));
         self.run(step)?;
         Ok(call.ticket)
     }
@@ -177,10 +232,21 @@ impl<S: Store, T: Terminals> Driver<S, T> {
         loop {
             let handed_at = self.clock.now().monotonic_ms;
             self.wake_at_ms = step.wake_at_ms;
-            self.replies
-                .extend(step.answers.into_iter().map(|answer| (answer.ticket, answer.reply)));
+            for Answer { ticket, reply } in step.answers {
+                if let (Some(read), Reply::Done(_)) = (self.readers.remove(&ticket), &reply) {
+                    self.outputs.insert(ticket, read(&mut self.peerage, ticket)?);
+                }
+                self.replies.insert(ticket, reply);
+            }
             effects.extend(step.effects.into_iter().map(|effect| (effect, handed_at)));
             let Some((effect, handed_at)) = effects.pop_front() else { return Ok(()) };
+            if matches!(&effect.action, Action::Extension(it) if it.name == "hand-over") {
+                let order = self.peerage.hand_over_order(effect.id)?;
+                let outcome = catch_unwind(AssertUnwindSafe(|| self.terminals.hand_over(&order)))
+                    .unwrap_or_else(|_| HandoverOutcome::Uncertain("the host panicked".into()));
+                step = self.peerage.hand_over_done(self.clock.now(), effect.id, &outcome)?;
+                continue;
+            }
             let waited_ms = self.clock.now().monotonic_ms - handed_at;
             let performed =
                 catch_unwind(AssertUnwindSafe(|| self.perform(&effect.action, waited_ms)));

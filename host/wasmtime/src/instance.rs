@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use wasmtime::component::ResourceAny;
 
 use crate::guest::Guest;
@@ -100,11 +102,6 @@ impl Peerage {
         Ok(self.guest.profiles_add(self.profiles, profile)??)
     }
 
-    /// Removes every profile that was added.
-    pub fn clear_profiles(&mut self) -> Result<(), Error> {
-        self.guest.profiles_clear(self.profiles)
-    }
-
     /// The kinds of agent that have a profile.
     pub fn kinds(&mut self) -> Result<Vec<String>, Error> {
         self.guest.profiles_kinds(self.profiles)
@@ -187,4 +184,16 @@ impl Peerage {
         event?;
         self.guest.exchange_poll(self.exchange()?)
     }
+}
+
+include!(concat!(env!("OUT_DIR"), "/additions.rs"));
+
+fn argument<T: DeserializeOwned>(arguments: &[Value], place: usize) -> Result<T, Problem> {
+    T::deserialize(arguments.get(place).unwrap_or(&Value::Null)).map_err(|error| {
+        Problem::new("invalid_argument", format!("argument {} is wrong: {error}", place + 1))
+    })
+}
+
+fn no_such_function(name: &str) -> Error {
+    Error::Load(format!("it has no function {name} that takes these arguments"))
 }

@@ -6,6 +6,12 @@
 use serde::{Deserialize, Serialize};
 use wasmtime::component::{ComponentType, Lift, Lower};
 
+use crate::{Error, Peerage};
+
+/// Fetches the typed result of the call with this ticket, once a step has answered it with `Done`
+/// and before the next event.
+pub type OutputReader = fn(&mut Peerage, u64) -> Result<Output, Error>;
+
 include!(concat!(env!("OUT_DIR"), "/values.rs"));
 include!(concat!(env!("OUT_DIR"), "/request.rs"));
 

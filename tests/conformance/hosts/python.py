@@ -7,17 +7,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "host/python/src"))
 from peerage import Peerage, ProblemError
 
-EVENTS_WITHOUT_A_TICKET = {f"exchange.{name}" for name in ("tick", "complete", "changed", "cancel")}
-
 
 def perform(peerage, method, args):
     if method == "exchange.open":
         return peerage.open(**args[0])
     result = peerage.call(method, *args)
-    has_ticket = args and isinstance(args[0], dict) and "ticket" in args[0]
-    return (
-        peerage.call("exchange.poll") if has_ticket or method in EVENTS_WITHOUT_A_TICKET else result
-    )
+    # An event begins with a `call` or with `now`.
+    is_event = args and isinstance(args[0], dict) and {"ticket", "monotonic_ms"} & args[0].keys()
+    return peerage.call("exchange.poll") if is_event else result
 
 
 def main():

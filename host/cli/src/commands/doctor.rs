@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use peerage_host::{Page, Problem, Request};
+use peerage_host::{Page, Problem, Request, Summary, Verification};
 use serde::Serialize;
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use crate::client::Client;
 use crate::home::Home;
 use crate::report::{Exit, Report};
 use crate::show::listing::{Listing, Row};
-use crate::show::{self, BAD, FAINT, GOOD, WARN, counted, paint, safe};
+use crate::show::{BAD, FAINT, GOOD, WARN, counted, paint, safe};
 use crate::wire::{Diagnosis, Operation};
 use crate::{call, on_path};
 
@@ -120,11 +120,11 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
     log.iter().for_each(|problem| findings.fault("log", problem));
     cache.iter().for_each(|problem| findings.problem("cache", Level::Note, problem));
     caller_info.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
-    let counts = call!(client, Request::Overview => Done)?;
-    if show::detail(&counts, "paused") == Some("true") {
+    let summary: Summary = client.query(Request::Overview)?;
+    if summary.paused {
         findings.add("messages", Level::Note, "messaging is paused", "peerage messages resume");
     }
-    if let unconfirmed @ 1.. = show::count(&counts, "unconfirmed") {
+    if let unconfirmed @ 1.. = summary.unconfirmed as usize {
         let detail = format!("{} may not have arrived", counted(unconfirmed, "message"));
         findings.add(
             "messages",
@@ -165,9 +165,9 @@ fn examine_store(client: &Client) -> Result<(), Problem> {
     peerage_daemon::server::check_store(&store)?;
     let (mut damaged, mut cursor) = (Vec::new(), None);
     loop {
-        let page = call!(client, Request::Verify { cursor } => Done)?;
-        cursor = show::detail(&page, "next_cursor").map(str::to_owned);
-        damaged.extend(page.into_iter().filter(|it| it.name == "damaged").map(|it| it.value));
+        let page: Verification = client.query(Request::Verify { cursor })?;
+        cursor = page.next_cursor;
+        damaged.extend(page.damaged);
         if cursor.is_none() {
             break;
         }

@@ -16,6 +16,11 @@ pub trait Host {
     /// One line of answer for each request. An error says why there are none.
     fn exchange(&mut self, requests: &[String]) -> Result<Vec<String>, String>;
 
+    /// Whether it has the functions of 2.0.0. A host of 1.0.0 may end at the question.
+    fn has_additions(&mut self) -> bool {
+        self.ask("upkeep.clear-profiles", json!([])).is_ok_and(|answer| answer.get("ok").is_some())
+    }
+
     /// The whole answer: `ok` or `problem`.
     fn ask(&mut self, method: &str, args: Value) -> Result<Value, String> {
         let answer =

@@ -35,10 +35,10 @@ struct Check {
 
 pub fn check(options: Conform) -> Result<Report, Problem> {
     if let Some(command) = &options.provider {
-        return Ok(report(&provider::check_program(command)?));
+        return Ok(report(&provider::check_program(command)?, 0));
     }
     if let Some(command) = &options.terminal {
-        return Ok(report(&provider::check_terminal(command)?));
+        return Ok(report(&provider::check_terminal(command)?, 0));
     }
     let component = || match &options.component {
         Some(path) => Component::load(&files::read_start(path, files::SNAPSHOT_BYTES)?, None)
@@ -49,22 +49,31 @@ pub fn check(options: Conform) -> Result<Report, Problem> {
         Reference::new(component()?)?.serve();
         return Ok(Report::default());
     }
-    let mut host: Box<dyn Host> = match &options.host {
-        Some(command) => Box::new(Program::start(command)?),
-        None => Box::new(Reference::new(component()?)?),
+    let start = || -> Result<Box<dyn Host>, Problem> {
+        Ok(match &options.host {
+            Some(command) => Box::new(Program::start(command)?),
+            None => Box::new(Reference::new(component()?)?),
+        })
     };
-    let vectors = vectors::load(options.vectors.as_deref())?;
+    let mut host = start()?;
+    let has_additions = host.ask("reset", json!([])).is_ok() && host.has_additions();
+    if !has_additions && options.host.is_some() {
+        drop(host);
+        host = start()?;
+    }
+    let (vectors, skipped): (Vec<_>, Vec<_>) = vectors::load(options.vectors.as_deref())?
+        .into_iter()
+        .partition(|vector| has_additions || vector.needs.is_none());
     let mut checks: Vec<_> = vectors.iter().map(|vector| vector.run(&mut *host)).collect();
     if options.random > 0 {
         let mut reference = Reference::new(Component::bundled()?)?;
-        checks.extend(
-            (0..options.random).map(|seed| random::compare(seed, &mut reference, &mut *host)),
-        );
+        let compare = |seed| random::compare(seed, has_additions, &mut reference, &mut *host);
+        checks.extend((0..options.random).map(compare));
     }
-    Ok(report(&checks))
+    Ok(report(&checks, skipped.len()))
 }
 
-fn report(checks: &[Check]) -> Report {
+fn report(checks: &[Check], skipped: usize) -> Report {
     let mut rules: BTreeMap<&str, bool> = BTreeMap::new();
     for check in checks {
         for rule in &check.rules {
@@ -89,9 +98,14 @@ fn report(checks: &[Check]) -> Report {
             text += &format!("{} {}\n", paint(style, label), names.join(" "));
         }
     }
+    if skipped > 0 {
+        text += &format!(
+            "It speaks only 1.0.0, so the {skipped} vectors that need 2.0.0 were left out.\n"
+        );
+    }
     let (passed, failed) = (checks.len() - failures.len(), failures.len());
     let total = format!("{passed} passed, {failed} failed");
-    let members = json!({"passed": passed, "failed": failed, "rules": rules, "failures": failures});
+    let members = json!({"passed": passed, "failed": failed, "skipped": skipped, "rules": rules, "failures": failures});
     let report = Report::new(members, text + &total);
     if failed == 0 { report } else { report.ending(Exit::Failed, "not_conformant", &total) }
 }

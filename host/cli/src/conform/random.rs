@@ -49,17 +49,24 @@ impl Host for Recorder<'_> {
     }
 }
 
-pub fn compare(seed: u64, reference: &mut dyn Host, host: &mut dyn Host) -> Check {
+pub fn compare(
+    seed: u64,
+    has_additions: bool,
+    reference: &mut dyn Host,
+    host: &mut dyn Host,
+) -> Check {
     let mut recorder = Recorder { reference, requests: Vec::new(), answers: Vec::new() };
     let mut same = || {
         let mut random = Rng::with_seed(seed);
-        let mut scene = Scene::new(&mut recorder, random.u64(..))?;
+        let actions =
+            has_additions.then(|| Vec::from_iter(random.bool().then(|| "hand-over".into())));
+        let mut scene = Scene::new(&mut recorder, random.u64(..), actions)?;
         scene.strict = false;
         // Past 2^53, where a double no longer holds every integer.
         scene.now.monotonic_ms = pick(&mut random, &NUMBERS[..5]);
         scene.play(&json!({"run": ["api", "docs"]}))?;
         for _ in 0..STEPS {
-            scene.play(&step(&mut random, &json!(scene.now)))?;
+            scene.play(&step(&mut random, &json!(scene.now), has_additions))?;
         }
         let answers = host.exchange(&recorder.requests)?;
         match (0..answers.len()).find(|&at| answers[at] != recorder.answers[at]) {
@@ -85,7 +92,7 @@ fn text(random: &mut Rng) -> String {
     (0..random.usize(1..6)).map(|_| pick(random, &PIECES)).collect()
 }
 
-fn step(random: &mut Rng, now: &Value) -> Value {
+fn step(random: &mut Rng, now: &Value, has_additions: bool) -> Value {
     let (agent, number, words) = (pick(random, &AGENTS), pick(random, &NUMBERS), text(random));
     let caller = pick(
         random,
@@ -111,6 +118,8 @@ fn step(random: &mut Rng, now: &Value) -> Value {
         json!(["set-paused", random.bool()]),
         json!(["clear", agent]),
         json!(["status"]),
+    ];
+    let added_calls = [
         json!(["offer-inbox", number, random.bool()]),
         json!(["confirm-read", [pick(random, &["$sent:0:1000", "$sent:0:1", "x"])]]),
         json!(["overview"]),
@@ -137,6 +146,7 @@ fn step(random: &mut Rng, now: &Value) -> Value {
             json!({"as": caller, "send": [agent, words], "mode": mode, "key": key, "name": "sent"})
         }
         4 => json!({"as": caller, "reply": ["$sent", words]}),
+        5 if has_additions => json!({"as": caller, "call": pick(random, &added_calls)}),
         5..9 => json!({"as": caller, "call": pick(random, &calls)}),
         9..11 => json!({"terminals": {pick(random, &AGENTS[..2]): pick(random, &terminal)}}),
         11..13 => json!({"direct": pick(random, &direct)}),

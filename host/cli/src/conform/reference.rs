@@ -14,7 +14,7 @@ struct Line {
     args: Vec<Value>,
 }
 
-/// The methods that are not calls with a ticket, with the WIT's parameters.
+/// The methods of 1.0.0 that are not calls with a ticket, with the WIT's parameters.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Method {
@@ -27,7 +27,6 @@ enum Method {
     RequireOperator((Caller,)),
     Directory(Caller, Page, Option<PresenceReport>, i64),
     Add((String,)),
-    Clear(),
     Kinds(),
     GuessKind((Vec<String>,)),
     Classify(String, Screen),
@@ -84,6 +83,9 @@ impl Reference {
                 if rest.is_empty() { Request::deserialize(json!(name)) } else { case(&name, rest) };
             return Ok(answer(peerage.call(&Call::deserialize(call)?, &request?)));
         }
+        if Peerage::ADDITIONS.contains(&method.as_str()) {
+            return Ok(answer(peerage.invoke(method, args)));
+        }
         Ok(match case(name, args)? {
             Method::Reset() => answer(Peerage::new(&self.component).map(|new| *peerage = new)),
             Method::Load(source, text, goal, now) => {
@@ -100,7 +102,6 @@ impl Reference {
                 answer(peerage.directory(&caller, &page, seen.as_ref(), now))
             }
             Method::Add((profile,)) => answer(peerage.add_profile(profile.as_bytes())),
-            Method::Clear() => answer(peerage.clear_profiles()),
             Method::Kinds() => answer(peerage.kinds()),
             Method::GuessKind((command,)) => answer(peerage.guess_kind(&command)),
             Method::Classify(kind, screen) => answer(peerage.classify(&kind, &screen)),

@@ -29,6 +29,7 @@ struct Move {
     limits: Option<BTreeMap<String, u64>>,
     run: Vec<String>,
     terminals: Map<String, Value>,
+    exit: Map<String, Value>,
     store_fails: Option<bool>,
     damage: Vec<String>,
     wall_jump: i64,
@@ -50,6 +51,7 @@ struct Move {
     answers: Map<String, Value>,
     writes: Option<Value>,
     pasted: Option<Value>,
+    handed: Option<Value>,
     stored: BTreeMap<String, usize>,
     most_commits: Option<u64>,
     sleeps: bool,
@@ -61,6 +63,8 @@ pub struct Scene<'a> {
     pub strict: bool,
     pub now: Instant,
     seed: u64,
+    /// The actions of 2.0.0 that the host performs. With none, the script keeps to 1.0.0.
+    added_actions: Option<Vec<String>>,
     wake_at_ms: Option<u64>,
     store: MemoryStore,
     store_fails: bool,
@@ -69,12 +73,24 @@ pub struct Scene<'a> {
     declaration: Value,
     terminals: BTreeMap<String, Terminal>,
     /// Outcomes that are still on their way: when they arrive, and for which effect.
-    delayed: BTreeMap<(u64, u64), Outcome>,
+    delayed: BTreeMap<(u64, u64), Report>,
     tickets: u64,
     named: BTreeMap<String, u64>,
+    /// The function that gives the typed result of a call that is not answered yet.
+    result_functions: BTreeMap<u64, &'static str>,
     replies: BTreeMap<u64, Value>,
     writes: Vec<String>,
     pasted: Option<Value>,
+    handed: Option<Value>,
+}
+
+/// The function that takes an outcome, and the outcome.
+type Report = (&'static str, Value);
+
+/// The full name of a function of 2.0.0.
+fn addition(function: &str) -> Option<&'static str> {
+    let is_it = |name: &&str| name.split_once('.').is_some_and(|(_, name)| name == function);
+    Peerage::ADDITIONS.iter().copied().find(is_it)
 }
 
 fn address(name: &str) -> Address {
@@ -83,7 +99,11 @@ fn address(name: &str) -> Address {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(host: &'a mut dyn Host, seed: u64) -> Result<Self, String> {
+    pub fn new(
+        host: &'a mut dyn Host,
+        seed: u64,
+        added_actions: Option<Vec<String>>,
+    ) -> Result<Self, String> {
         let registries = [
             ("shop", json!({"version": 1, "goal": "shop", "agents": ["api", "docs", "tests"]})),
             ("bank", json!({"version": 1, "goal": "bank", "agents": ["audit", "ledger"]})),
@@ -98,6 +118,7 @@ impl<'a> Scene<'a> {
             strict: true,
             now: Instant { monotonic_ms: 0, wall_ms: START_MS },
             seed,
+            added_actions,
             wake_at_ms: None,
             store: MemoryStore::default(),
             store_fails: false,
@@ -108,9 +129,11 @@ impl<'a> Scene<'a> {
             delayed: BTreeMap::new(),
             tickets: 0,
             named: BTreeMap::new(),
+            result_functions: BTreeMap::new(),
             replies: BTreeMap::new(),
             writes: Vec::new(),
             pasted: None,
+            handed: None,
         };
         scene.start().map(|()| scene)
     }
@@ -123,7 +146,8 @@ impl<'a> Scene<'a> {
         for source in self.registries.clone().keys() {
             self.load(source)?;
         }
-        let options = Options { seed: self.seed, ..Options::for_all_actions() };
+        let mut options = Options { seed: self.seed, ..Options::for_all_actions() };
+        options.actions.extend(self.added_actions.iter().flatten().cloned());
         value::<()>(self.host, "exchange.open", json!([options]))?;
         value::<()>(self.host, "exchange.declare", json!([self.declaration]))?;
         self.event("tick", json!([self.now]))
@@ -135,8 +159,9 @@ impl<'a> Scene<'a> {
         self.host.ask("registry.load", json!([source, text, null, self.now.wall_ms]))
     }
 
-    /// `$NAME` stands for the id of the message that the call of that name gave.
-    fn with_ids(&self, step: &Value) -> Result<Move, String> {
+    /// `$NAME` stands for the id of the message that the call of that name gave, and `@$node`
+    /// for this node.
+    fn with_ids(&mut self, step: &Value) -> Result<Move, String> {
         let mut text = step.to_string();
         for (name, ticket) in self.named.iter().rev() {
             if let Some(id) =
@@ -145,7 +170,19 @@ impl<'a> Scene<'a> {
                 text = text.replace(&format!("${name}"), id);
             }
         }
+        if text.contains("@$node") {
+            self.check_allowed("nodes.node-id")?;
+            let node: Option<String> = value(self.host, "nodes.node-id", json!([]))?;
+            text = text.replace("@$node", &format!("@{}", node.unwrap_or_default()));
+        }
         serde_json::from_str(&text).map_err(|why| format!("the vector is not valid: {why}"))
+    }
+
+    fn check_allowed(&self, method: &str) -> Result<(), String> {
+        match self.added_actions.is_none() && Peerage::ADDITIONS.contains(&method) {
+            true => Err(format!(r#"{method} is not in 1.0.0; give the vector "needs": "2.0.0""#)),
+            false => Ok(()),
+        }
     }
 
     pub fn play(&mut self, step: &Value) -> Result<(), String> {
@@ -161,6 +198,7 @@ impl<'a> Scene<'a> {
         let mut answer = self.arrange(&step)?;
         let ticket = self.act(&step)?;
         if let Some([Value::String(method), args @ ..]) = step.direct.as_deref() {
+            self.check_allowed(method)?;
             answer = Some(unfolded(self.host.ask(method, json!(args))?));
         }
         self.advance(step.advance)?;
@@ -173,6 +211,8 @@ impl<'a> Scene<'a> {
         let answer = answer.as_ref().or_else(|| self.replies.get(&ticket?));
         step.expect.iter().try_for_each(|expected| compare(expected, answer, "answer"))?;
         step.pasted.iter().try_for_each(|expected| compare(expected, pasted.as_ref(), "pasted"))?;
+        let handed = self.handed.take();
+        step.handed.iter().try_for_each(|expected| compare(expected, handed.as_ref(), "handed"))?;
         let answer_to = |name| self.replies.get(self.named.get(name)?);
         step.answers
             .iter()
@@ -228,6 +268,12 @@ impl<'a> Scene<'a> {
         for (name, changes) in step.terminals.iter().filter(|(name, _)| !step.run.contains(name)) {
             self.terminals.entry(name.clone()).or_default().change(changes.clone())?;
         }
+        for (name, status) in &step.exit {
+            let terminal = self.terminals.entry(name.clone()).or_default();
+            terminal.change(json!({"look": "gone"}))?;
+            let process = terminal.process();
+            self.event("exited", json!([self.now, process, status]))?;
+        }
         self.store_fails = step.store_fails.unwrap_or(self.store_fails);
         let damaged = |key: &String| Change { key: key.clone(), value: Some("1 {".into()) };
         self.store.commit(&step.damage.iter().map(damaged).collect::<Vec<_>>())?;
@@ -267,6 +313,8 @@ impl<'a> Scene<'a> {
     fn call(&mut self, caller: &Caller, method: &str, args: &[Value]) -> Result<(), String> {
         self.tickets += 1;
         let call = json!({"ticket": self.tickets, "now": self.now, "caller": caller});
+        let result_function = addition(&format!("{method}-result"));
+        self.result_functions.extend(result_function.map(|it| (self.tickets, it)));
         self.event(method, json!([&[call], args].concat()))
     }
 
@@ -281,8 +329,8 @@ impl<'a> Scene<'a> {
             match due.map(|_| {
                 self.delayed.first_entry().filter(|_| arrival == due).map(|it| it.remove_entry())
             }) {
-                Some(Some(((_, effect), outcome))) => {
-                    self.event("complete", json!([self.now, effect, outcome]))?
+                Some(Some(((_, effect), (function, outcome)))) => {
+                    self.event(function, json!([self.now, effect, outcome]))?
                 }
                 Some(None) => self.event("tick", json!([self.now]))?,
                 None => return Ok(()),
@@ -296,21 +344,49 @@ impl<'a> Scene<'a> {
         let (mut events, mut effects) = (Some((method, args)), VecDeque::new());
         for _ in 0..MAX_EFFECTS {
             if let Some((method, args)) = events.take() {
-                let step: Step = value(self.host, &format!("exchange.{method}"), args)?;
+                let method = addition(method).map_or(format!("exchange.{method}"), str::to_owned);
+                self.check_allowed(&method)?;
+                let step: Step = value(self.host, &method, args)?;
                 self.wake_at_ms = step.wake_at_ms;
-                self.replies
-                    .extend(step.answers.iter().map(|it| (it.ticket, unfolded(json!(it.reply)))));
+                step.answers.into_iter().try_for_each(|answer| self.note(answer))?;
                 effects.extend(step.effects);
             }
             let Some(Effect { id, action }) = effects.pop_front() else { return Ok(()) };
-            match self.perform(&action)? {
-                (0, outcome) => events = Some(("complete", json!([self.now, id, outcome]))),
-                (delay_ms, outcome) => {
-                    drop(self.delayed.insert((self.now.monotonic_ms + delay_ms, id), outcome))
-                }
+            let (delay_ms, (function, outcome)) = match &action {
+                Action::Extension(it) if it.name == "hand-over" => self.hand_over(id)?,
+                action => self.perform(action).map(|(ms, it)| (ms, ("complete", json!(it))))?,
+            };
+            match delay_ms {
+                0 => events = Some((function, json!([self.now, id, outcome]))),
+                _ => drop(
+                    self.delayed
+                        .insert((self.now.monotonic_ms + delay_ms, id), (function, outcome)),
+                ),
             }
         }
         Err("the component keeps asking for effects".into())
+    }
+
+    /// Keeps an answer. A typed result takes the place of its `done`.
+    fn note(&mut self, Answer { ticket, reply }: Answer) -> Result<(), String> {
+        let answer = match (self.result_functions.remove(&ticket), &reply) {
+            (Some(function), Reply::Done(_)) => {
+                json!({"result": value::<Value>(self.host, function, json!([ticket]))?})
+            }
+            _ => json!(reply),
+        };
+        self.replies.insert(ticket, unfolded(answer));
+        Ok(())
+    }
+
+    fn hand_over(&mut self, effect: u64) -> Result<(u64, Report), String> {
+        let order: Handover = value(self.host, "channels.hand-over-order", json!([effect]))?;
+        let name = &order.binding.location;
+        let terminal = self.terminals.entry(name.clone()).or_default();
+        let outcome = terminal.hand_over()?;
+        self.writes.push(format!("hand-over {name}"));
+        (self.pasted, self.handed) = (Some(json!(order.text)), Some(json!(order)));
+        Ok((terminal.hand_over_ms, ("hand-over-done", json!(outcome))))
     }
 
     /// The outcome, and how long it takes to arrive.

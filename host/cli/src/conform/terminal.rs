@@ -1,6 +1,8 @@
 //! The terminal that a vector describes: it answers looks and reads, and takes writes.
 
-use peerage_host::{Cursor, Liveness, Outcome, Process, Screen, TerminalText, View};
+use peerage_host::{
+    Cursor, HandoverOutcome, Liveness, Outcome, Process, Screen, TerminalText, View,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -35,13 +37,17 @@ pub struct Terminal {
     ignores_enter: bool,
     /// Looks take this long to be reported.
     pub delay_ms: u64,
+    /// And so do hand-overs.
+    pub hand_over_ms: u64,
     /// Outcomes to give in place of the usual ones.
     look: Option<Outcome>,
     paste: Option<Outcome>,
     enter: Option<Outcome>,
+    hand_over: Option<HandoverOutcome>,
     /// Changes that follow a write.
     after_paste: Value,
     after_enter: Option<Value>,
+    after_hand_over: Option<Value>,
 }
 
 impl Terminal {
@@ -97,6 +103,14 @@ impl Terminal {
             self.change(self.after_paste.clone())?;
         }
         Ok(self.paste.clone().unwrap_or(Outcome::Done))
+    }
+
+    /// It leaves the input as it is.
+    pub fn hand_over(&mut self) -> Result<HandoverOutcome, String> {
+        if self.hand_over.is_none() {
+            self.change(self.after_hand_over.clone().unwrap_or(json!({"shows": "working"})))?;
+        }
+        Ok(self.hand_over.clone().unwrap_or(HandoverOutcome::Taken))
     }
 
     pub fn enter(&mut self) -> Result<Outcome, String> {

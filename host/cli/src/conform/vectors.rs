@@ -30,10 +30,20 @@ const BUILT_IN: [&str; 11] = built_in!(
 );
 
 #[derive(Deserialize)]
+pub enum Version {
+    #[serde(rename = "2.0.0")]
+    Second,
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Vector {
     name: String,
     rules: Vec<String>,
+    pub needs: Option<Version>,
+    /// Those that the host performs beyond the actions of 1.0.0.
+    #[serde(default)]
+    actions: Vec<String>,
     steps: Vec<Value>,
 }
 
@@ -62,7 +72,8 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Vector>, Problem> {
 
 impl Vector {
     pub fn run(&self, host: &mut dyn Host) -> Check {
-        let played = Scene::new(host, 1).and_then(|mut scene| {
+        let actions = self.needs.as_ref().map(|_| self.actions.clone());
+        let played = Scene::new(host, 1, actions).and_then(|mut scene| {
             let mut steps = (1..).zip(&self.steps);
             steps.try_for_each(|(number, step)| {
                 scene.play(step).map_err(|why| format!("step {number}: {why}"))

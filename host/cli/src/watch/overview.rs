@@ -1,6 +1,6 @@
 //! One reading of a goal, with whoever needs the person first.
 
-use peerage_host::{Page, Problem, Receipt, Request};
+use peerage_host::{Page, Problem, Receipt, Request, Summary};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -118,9 +118,8 @@ pub struct Counts {
 impl Counts {
     /// Adds the client's goal. It fetches no message, so a backlog costs nothing.
     pub fn fetch(&mut self, client: &Client) -> Result<(), Problem> {
-        let totals = call!(client, Request::Overview => Done)?;
-        let paused = show::detail(&totals, "paused") == Some("true");
-        self.add(&listing(client)?, show::count(&totals, "for_operator"), paused);
+        let summary: Summary = client.query(Request::Overview)?;
+        self.add(&listing(client)?, summary.for_operator as usize, summary.paused);
         Ok(())
     }
 

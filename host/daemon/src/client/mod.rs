@@ -10,14 +10,14 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use peerage_host::{Problem, Reply, Request};
+use peerage_host::{Output, Problem, Reply, Request};
 use serde::de::DeserializeOwned;
 
 pub use self::abort::Abort;
 pub use self::connect::{Connection, Waiting};
 pub use self::upgrade::wait_for_exit;
 use crate::home::Home;
-use crate::wire::{self, CallerInfo, CallerOptions, ClientRequest, Operation, Response};
+use crate::wire::{self, Answer, CallerInfo, CallerOptions, ClientRequest, Operation, Response};
 
 pub const OUTCOME_UNKNOWN: &str = "outcome_unknown";
 
@@ -48,12 +48,14 @@ macro_rules! call {
     ($client:expr, $request:expr => $kind:ident) => {
         $client.call($request).and_then(|reply| match reply {
             peerage_host::Reply::$kind(value) => Ok(value),
-            _ => Err(peerage_host::Problem::new(
-                "version_mismatch",
-                "the daemon gave another kind of answer; run `peerage daemon stop` and try again",
-            )),
+            _ => Err($crate::client::unexpected_answer()),
         })
     };
+}
+
+pub fn unexpected_answer() -> Problem {
+    let reason = "the daemon gave another kind of answer; run `peerage daemon stop` and try again";
+    Problem::new("version_mismatch", reason)
 }
 
 impl Client {
@@ -81,7 +83,19 @@ impl Client {
         Self { starts_daemon: false, shows_progress: false, ..self.clone() }
     }
 
+    /// Makes a call that has a typed result.
+    pub fn query<T: TryFrom<Output>>(&self, request: Request) -> Result<T, Problem> {
+        match self.ask(Operation::Call(Box::new(request)))? {
+            Answer::Output(output) => output.try_into().map_err(|_| unexpected_answer()),
+            Answer::Reply(Reply::Refused(problem)) => Err(problem),
+            Answer::Reply(_) => Err(unexpected_answer()),
+        }
+    }
+
     pub fn call(&self, request: Request) -> Result<Reply, Problem> {
+        if request.output_reader().is_some() {
+            return self.query::<Output>(request).map(|_| Reply::Done(Vec::new()));
+        }
         match self.ask(Operation::Call(Box::new(request)))? {
             Reply::Refused(problem) => Err(problem),
             reply => Ok(reply),
@@ -162,19 +176,14 @@ impl Client {
 
 fn own_time(operation: &Operation) -> Duration {
     let Operation::Call(request) = operation else { return Duration::ZERO };
-    match **request {
-        Request::Wait { timeout_ms, .. } | Request::Settle { timeout_ms, .. } => {
-            Duration::from_millis(timeout_ms)
-        }
-        _ => Duration::ZERO,
-    }
+    Duration::from_millis(request.timeout_ms().unwrap_or(0))
 }
 
 /// What to do when an operation's answer is lost. With none, it can simply be run again.
 fn if_lost(operation: &Operation) -> Option<&'static str> {
     let Operation::Call(request) = operation else { return None };
     match **request {
-        Request::Send { .. } | Request::ReplyTo { .. } => Some(
+        _ if request.letter().is_some() => Some(
             "the message may be stored. `peerage log` shows it if so, \
              and the same command with the same --key makes no second one",
         ),

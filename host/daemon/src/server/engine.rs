@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use peerage_host::{
     Action, Address, Ancestor, Binding, Call, Caller, Clock, Component, Effect, Error, Identity,
-    Lineage, Options, Outcome, Peerage, Problem, Reply, Request, Step,
+    Lineage, Options, Outcome, Output, OutputReader, Peerage, Problem, Reply, Request, Step,
 };
 
 use super::bindings::Bindings;
@@ -79,6 +79,8 @@ pub struct Engine {
     /// The daemon's own calls count down from the top, and those of clients up from zero.
     own_ticket: u64,
     own_reply: Option<Reply>,
+    own_output: Option<Output>,
+    readers: HashMap<u64, OutputReader>,
     // Last, so that the lock is held until the store is closed.
     upkeep: Upkeep,
 }
@@ -111,6 +113,8 @@ impl Engine {
             wake_at_ms: None,
             own_ticket: u64::MAX,
             own_reply: None,
+            own_output: None,
+            readers: HashMap::new(),
             upkeep: Upkeep::new(home.clone(), lock, watcher, connections),
         };
         engine.open_exchange()?;
@@ -194,12 +198,9 @@ impl Engine {
 
     fn may_stop(&mut self) -> Result<bool, Error> {
         let Some(Stop { deadline, .. }) = self.stop else { return Ok(false) };
-        let is_writing = match self.own_call(&Request::Overview)? {
-            Some(Reply::Done(counts)) => {
-                counts.iter().any(|count| count.name == "writing" && count.value != "0")
-            }
-            _ => false,
-        };
+        self.own_call(&Request::Overview)?;
+        let is_writing =
+            matches!(self.own_output.take(), Some(Output::Overview(it)) if it.writing > 0);
         Ok(!is_writing || Instant::now() >= deadline)
     }
 
@@ -295,6 +296,7 @@ impl Engine {
         request: &Request,
     ) -> Result<(), Error> {
         let step = self.peerage.call(&Call { ticket, now: self.clock.now(), caller }, request)?;
+        self.readers.extend(request.output_reader().map(|reader| (ticket, reader)));
         self.follow(step)
     }
 
@@ -305,17 +307,23 @@ impl Engine {
         Ok(self.own_reply.take())
     }
 
-    fn answer(&mut self, ticket: u64, reply: Reply) {
+    fn answer(&mut self, ticket: u64, reply: Reply) -> Result<(), Error> {
+        let reader = self.readers.remove(&ticket).filter(|_| matches!(reply, Reply::Done(_)));
+        let output = reader.map(|read| read(&mut self.peerage, ticket)).transpose()?;
         match self.pending.remove(&ticket) {
             Some(PendingCall { responder, binds }) => {
                 if let (Some(binding), Reply::Done(_)) = (binds, &reply) {
                     self.bindings.remember(&binding);
                 }
-                responder.answer(Ok(reply));
+                responder
+                    .answer(Ok(output.map_or(wire::Answer::Reply(reply), wire::Answer::Output)));
             }
-            None if ticket == self.own_ticket => self.own_reply = Some(reply),
+            None if ticket == self.own_ticket => {
+                (self.own_reply, self.own_output) = (Some(reply), output)
+            }
             None => {}
         }
+        Ok(())
     }
 
     /// Passes on answers, hands out terminal effects, and performs the store's until none is left.
@@ -324,7 +332,7 @@ impl Engine {
         loop {
             self.wake_at_ms = step.wake_at_ms;
             for answer in step.answers {
-                self.answer(answer.ticket, answer.reply);
+                self.answer(answer.ticket, answer.reply)?;
             }
             for Effect { id, action } in step.effects {
                 if let Action::Look(binding) = &action {

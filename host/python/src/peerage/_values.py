@@ -11,6 +11,7 @@ _RANGES = {
     wit.U16: range(1 << 16),
     wit.U32: range(1 << 32),
     wit.U64: range(1 << 64),
+    wit.S32: range(-(1 << 31), 1 << 31),
     wit.S64: range(-(1 << 63), 1 << 63),
 }
 
@@ -30,7 +31,7 @@ def codec(kind: wit.ValType | None) -> Codec:
         case wit.String():
             # No WIT string can hold one. JavaScript's hosts replace it too.
             return Codec(lambda text: _LONE_SURROGATE.sub("\ufffd", text), _same)
-        case wit.U16() | wit.U32() | wit.U64() | wit.S64():
+        case wit.U16() | wit.U32() | wit.U64() | wit.S32() | wit.S64():
             return _integer(_RANGES[type(kind)])
         case wit.EnumType():
             return Codec(lambda name: name.replace("_", "-"), lambda name: name.replace("-", "_"))
@@ -100,6 +101,7 @@ def _variant(kind: wit.ValType, cases: list[tuple[str, wit.ValType | None]]) -> 
         if not isinstance(value, str | dict):
             raise TypeError(f"{value!r} is not one of {', '.join(payloads)}")
         ((name, payload),) = [(value, None)] if isinstance(value, str) else value.items()
+        name = name.replace("_", "-")
         case = payloads[name]
         payload = case.lower(payload) if case else None
         return wit.Variant(name, payload) if is_tagged else payload
@@ -109,7 +111,7 @@ def _variant(kind: wit.ValType, cases: list[tuple[str, wit.ValType | None]]) -> 
             name, value = value.tag, value.payload
         else:
             name = next(name for classes, name in by_class if isinstance(value, classes))
-        case = payloads[name]
+        case, name = payloads[name], name.replace("-", "_")
         return {name: case.lift(value)} if case else name
 
     return Codec(lower, lift)

@@ -11,9 +11,9 @@ from wasmtime import component as wit
 from peerage._values import Codec, codec
 from peerage.types import Caller, Page, Problem
 
-_INTERFACES = {"registry": "directory", "profiles": "screens", "exchange": "delivery"}
+_RESOURCES = {"registry": "directory", "profiles": "screens", "exchange": "delivery"}
 _MEMORY_BYTES = 1 << 30
-_codecs: dict[str, tuple[list[Codec], Codec, bool]] = {}
+_codecs: dict[str, tuple[dict[str, Codec], Codec, bool]] = {}
 
 
 class ProblemError(Exception):
@@ -33,6 +33,19 @@ def _compiled() -> tuple[wasmtime.Engine, wit.Component]:
     return engine, wit.Component(engine, files("peerage").joinpath("peerage.wasm").read_bytes())
 
 
+@cache
+def additions() -> dict[str, str]:
+    """The functions that 2.0.0 adds, each with its interface."""
+    engine, component = _compiled()
+    return {
+        name: interface.removeprefix("peerage:core/").removesuffix("@2.0.0")
+        for interface, instance in component.type.exports(engine).items()
+        if interface.endswith("@2.0.0")
+        for name, kind in getattr(instance, "ty", instance).exports(engine).items()
+        if isinstance(getattr(kind, "ty", kind), wit.FuncType)
+    }
+
+
 class Peerage:
     """One registry, one set of profiles and, after `open`, one exchange."""
 
@@ -41,22 +54,22 @@ class Peerage:
         self._store = wasmtime.Store(engine)
         self._store.set_limits(memory_size=_MEMORY_BYTES)
         self._instance = wit.Linker(engine).instantiate(self._store, self._component)
-        self._resources = {
-            it: self._invoke(it, f"[constructor]{it}") for it in ("registry", "profiles")
-        }
+        self._resources: dict[str, Any] = {}
+        for resource in ("registry", "profiles"):
+            self._resources[resource] = self._invoke(resource, f"[constructor]{resource}")
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """Calls any method of the WIT, such as `registry.goals` or `exchange.poll`."""
-        resource = method.partition(".")[0]
-        if resource not in self._resources:
-            raise ValueError(f"there is no {resource}; an exchange needs `open` first")
-        return self._invoke(resource, f"[method]{method}", self._resources[resource], *arguments)
+        """Calls any function of the WIT, such as `registry.goals` or `nodes.node-id`.
+
+        The instance passes its own registry, profiles and exchange, so leave those out.
+        """
+        owner, _, name = method.partition(".")
+        return self._invoke(owner, f"[method]{method}" if owner in _RESOURCES else name, *arguments)
 
     def open(self, seed: int, actions: list[str]) -> None:
         """Opens the exchange, in place of any earlier one."""
-        shared = self._resources["registry"], self._resources["profiles"]
         options = {"seed": seed, "actions": actions}
-        opened = self._invoke("exchange", "[static]exchange.open", *shared, options)
+        opened = self._invoke("exchange", "[static]exchange.open", options)
         if earlier := self._resources.get("exchange"):
             earlier.drop(self._store)
         self._resources["exchange"] = opened
@@ -77,18 +90,27 @@ class Peerage:
         document: dict[str, Any] = json.loads(packet["json"])
         return document
 
-    def _invoke(self, resource: str, name: str, *arguments: Any) -> Any:
-        interface = self._component.get_export_index(f"peerage:core/{_INTERFACES[resource]}@1.0.0")
-        index = self._component.get_export_index(name, interface)
+    def _resource(self, name: str) -> Any:
+        if name not in self._resources:
+            raise ValueError(f"there is no {name}; an exchange needs `open` first")
+        return self._resources[name]
+
+    def _invoke(self, owner: str, name: str, *arguments: Any) -> Any:
+        """`owner` is a resource of 1.0.0 or an interface of 2.0.0."""
+        versioned = f"{_RESOURCES[owner]}@1.0.0" if owner in _RESOURCES else f"{owner}@2.0.0"
+        interface = self._component.get_export_index(f"peerage:core/{versioned}")
+        index = interface and self._component.get_export_index(name, interface)
         function = index and self._instance.get_func(self._store, index)
         if not function:
             raise ValueError(f"the component has no {name}")
         if name not in _codecs:
             kind = function.type(self._store)
-            can_fail = isinstance(kind.result, wit.ResultType)
-            _codecs[name] = [codec(it) for _, it in kind.params], codec(kind.result), can_fail
+            by_name = {owner if key == "self" else key: codec(it) for key, it in kind.params}
+            _codecs[name] = by_name, codec(kind.result), isinstance(kind.result, wit.ResultType)
         parameters, result, can_fail = _codecs[name]
-        lowered = [it.lower(value) for it, value in zip(parameters, arguments, strict=True)]
+        # Resources come first.
+        values = [*(self._resource(it) for it in parameters if it in _RESOURCES), *arguments]
+        lowered = [it.lower(value) for it, value in zip(parameters.values(), values, strict=True)]
         returned = result.lift(function(self._store, *lowered))
         function.post_return(self._store)
         if not can_fail:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from typing import Any, Protocol
 
-from peerage.component import Peerage, ProblemError
+from peerage.component import Peerage, ProblemError, additions
 from peerage.types import (
     Binding,
     Caller,
@@ -24,6 +24,7 @@ from peerage.types import (
 OPERATOR: Caller = {"identity": "operator"}
 _STORE_ACTIONS = ("commit", "fetch", "scan")
 _WRITES = ("paste", "enter", "submit")
+_TERMINAL_ACTIONS = ("look", "read", *_WRITES, "hand-over")
 
 
 def agent(goal: str, name: str) -> Caller:
@@ -43,7 +44,7 @@ class Store(Protocol):
 
 
 class Terminals(Protocol):
-    """A host's terminals. They may also have `read` and `submit`.
+    """A host's terminals. They may also have `read`, `submit` and `hand_over`.
 
     A write that raises or returns no outcome may have happened, so it is never made again.
     """
@@ -83,6 +84,10 @@ def _now() -> dict[str, int]:
     return {"monotonic_ms": time.monotonic_ns() // 10**6, "wall_ms": time.time_ns() // 10**6}
 
 
+def _qualified(function: str) -> str:
+    return f"{additions().get(function, 'exchange')}.{function}"
+
+
 class Driver:
     """Runs an exchange. Held messages go out inside `call`, or when the host calls `poll`."""
 
@@ -91,17 +96,20 @@ class Driver:
         self._tickets = 0
         self._wake_at_ms: int | None = None
         self._replies: dict[int, Reply] = {}
+        self._result_functions: dict[int, str] = {}
         self._effects: deque[tuple[dict[str, Any], float]] = deque()
-        offered = [name for name in ("look", "read", *_WRITES) if hasattr(terminals, name)]
+        offered = [it for it in _TERMINAL_ACTIONS if hasattr(terminals, it.replace("-", "_"))]
         peerage.open(secrets.randbits(64), [*_STORE_ACTIONS, *offered])
         for declaration in terminals.declarations if terminals else []:
             peerage.call("exchange.declare", declaration)
         self.call(OPERATOR, "ready")
 
     def call(self, caller: Caller, method: str, *arguments: Any) -> Any:
-        """Makes a call of `delivery.exchange` and returns its answer. A refusal is raised."""
+        """Makes a call of either version of the WIT, and returns its answer. A refusal is raised."""
         ticket = self._tickets = self._tickets + 1
         method = method.replace("_", "-")
+        if f"{method}-result" in additions():
+            self._result_functions[ticket] = _qualified(f"{method}-result")
         self._event(method, {"ticket": ticket, "now": _now(), "caller": caller}, *arguments)
         while ticket not in self._replies:
             time.sleep(self._due_in() or 0)
@@ -125,6 +133,10 @@ class Driver:
         receipt: Receipt = self.call(caller, "settle", message_id, timeout_ms)["receipt"]
         return receipt
 
+    def notify(self, event: str, *arguments: Any) -> None:
+        """Gives the component an event such as `changed`, with the arguments that follow `now`."""
+        self._event(event.replace("_", "-"), _now(), *arguments)
+
     def poll(self) -> float | None:
         """Does what is due, and returns the seconds until more is; None until the next call."""
         self._event("tick", _now())
@@ -136,32 +148,43 @@ class Driver:
         return max(self._wake_at_ms - _now()["monotonic_ms"], 0) / 1000
 
     def _event(self, method: str, *arguments: Any) -> None:
-        self._peerage.call(f"exchange.{method}", *arguments)
-        effects = self._effects
+        self._peerage.call(_qualified(method), *arguments)
         while True:
             step = self._peerage.call("exchange.poll")
             self._wake_at_ms = step["wake_at_ms"]
-            self._replies.update((answer["ticket"], answer["reply"]) for answer in step["answers"])
-            effects.extend((effect, time.monotonic()) for effect in step["effects"])
-            if not effects:
+            for answer in step["answers"]:
+                self._keep(**answer)
+            self._effects.extend((effect, time.monotonic()) for effect in step["effects"])
+            if not self._effects:
                 return
-            effect, handed_at = effects.popleft()
-            ((name, order),) = effect["action"].items()
-            is_late = name in _WRITES and time.monotonic() - handed_at > order["within_ms"] / 1000
-            try:
-                self._complete(effect["id"], "stale" if is_late else self._perform(name, order))
-            except BaseException as error:
-                # It raised, or the component took its result for no outcome. Nothing says how far
-                # it got.
-                self._complete(effect["id"], {"uncertain": f"{name}: {error!r}"})
-                if not isinstance(error, Exception):
-                    raise
+            self._carry_out(*self._effects.popleft())
 
-    def _complete(self, effect: int, outcome: Outcome) -> None:
-        self._peerage.call("exchange.complete", _now(), effect, outcome)
+    def _keep(self, ticket: int, reply: Reply) -> None:
+        function = self._result_functions.pop(ticket, None)
+        if function and "done" in reply:
+            reply = {"done": self._peerage.call(function, ticket)}
+        self._replies[ticket] = reply
+
+    def _carry_out(self, effect: dict[str, Any], handed_at: float) -> None:
+        ((name, order),) = effect["action"].items()
+        report = "exchange.complete"
+        if name == "extension":
+            name, report = order["name"], _qualified(f"{order['name']}-done")
+            order = self._peerage.call(_qualified(f"{name}-order"), effect["id"])
+        is_late = name in _WRITES and time.monotonic() - handed_at > order["within_ms"] / 1000
+        try:
+            outcome = "stale" if is_late else self._perform(name, order)
+            self._peerage.call(report, _now(), effect["id"], outcome)
+        except BaseException as error:
+            # It raised, or the component took its result for no outcome. Nothing says how far it
+            # got.
+            self._peerage.call(report, _now(), effect["id"], {"uncertain": f"{name}: {error!r}"})
+            if not isinstance(error, Exception):
+                raise
 
     def _perform(self, name: str, order: Any) -> Outcome:
-        result = getattr(self._store if name in _STORE_ACTIONS else self._terminals, name)(order)
+        performer = self._store if name in _STORE_ACTIONS else self._terminals
+        result = getattr(performer, name.replace("-", "_"))(order)
         if inspect.isawaitable(result):
             raise TypeError("the driver does not await; use a plain function")
         outcome: Outcome = {"entries": result} if name in ("fetch", "scan") else result

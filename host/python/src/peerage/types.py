@@ -117,6 +117,13 @@ class WriteOrder(TypedDict):
     within_ms: int
 
 
+class Handover(TypedDict):
+    binding: Binding
+    text: str
+    conversation: str | None
+    steer: bool
+
+
 class Receipt(TypedDict):
     message_id: str
     source: str

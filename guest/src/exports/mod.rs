@@ -1,4 +1,6 @@
-//! The WIT's resources. Each method only passes its arguments on.
+//! The resources of `peerage:core@1.0.0`. Each method only passes its arguments on.
+
+mod v2;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -7,7 +9,7 @@ use crate::exchange::{Exchange, Request};
 use crate::registry::Registry;
 use crate::scope;
 use crate::screen::Profiles;
-use crate::wit::generated::exports::peerage::core::{delivery, directory, screens};
+use crate::wit::v1::{delivery, directory, screens};
 use crate::wit::*;
 
 struct Component;
@@ -90,10 +92,6 @@ impl screens::GuestProfiles for SharedProfiles {
 
     fn add(&self, profile: Vec<u8>) -> Result<String, Problem> {
         self.borrow_mut().add(&profile)
-    }
-
-    fn clear(&self) {
-        self.borrow_mut().clear();
     }
 
     fn kinds(&self) -> Vec<String> {
@@ -216,21 +214,5 @@ impl delivery::GuestExchange for RefCell<Exchange> {
 
     fn clear(&self, call: Call, agent: String) -> Taken {
         self.borrow_mut().call(call, Request::Clear(agent))
-    }
-
-    fn offer_inbox(&self, call: Call, max_bytes: u64, split: bool) -> Taken {
-        self.borrow_mut().call(call, Request::OfferInbox { max_bytes, split })
-    }
-
-    fn confirm_read(&self, call: Call, tokens: Vec<String>) -> Taken {
-        self.borrow_mut().call(call, Request::ConfirmRead(tokens))
-    }
-
-    fn overview(&self, call: Call) -> Taken {
-        self.borrow_mut().call(call, Request::Overview)
-    }
-
-    fn verify(&self, call: Call, cursor: Option<String>) -> Taken {
-        self.borrow_mut().call(call, Request::Verify(cursor))
     }
 }
