@@ -12,9 +12,11 @@ use crate::housekeeping::{self, Housekeeping};
 use crate::limits::Limits;
 use crate::presence::{News, Providers, Session, Sessions};
 use crate::registry::Registry;
+use crate::requests::{Followers, Waiters};
 use crate::runtime::{Guard, Runtime};
 use crate::screen::Profiles;
 use crate::store::{Batch, STORE_RETRY_MS, Store, keys, records};
+use crate::turns::TurnRecord;
 use crate::wit::{Address, Options, Problem};
 
 pub struct Context {
@@ -28,6 +30,8 @@ pub struct Context {
     pub chains: Chains,
     pub rates: Rates,
     pub offers: Offers,
+    pub followers: Followers,
+    pub waiters: Waiters,
     pub housekeeping: Housekeeping,
 }
 
@@ -56,6 +60,8 @@ impl Context {
                 chains: Chains::default(),
                 rates: Rates::default(),
                 offers: Offers::default(),
+                followers: Followers::default(),
+                waiters: Waiters::default(),
                 housekeeping: Housekeeping::default(),
             }
         })
@@ -68,10 +74,14 @@ impl Context {
                     session.set_shared();
                     self.runtime.spawn(Rc::clone(self).store_shared(session.agent().clone()));
                 }
+                session.observe_turn(look, self.store.stamp());
+                Followers::wake(self, session.agent());
                 chain::follow_look(self, session, before, look);
                 self.couriers.looked(session.agent());
             }
             News::Ended => {
+                session.turns_mut().abort(self.store.stamp());
+                Followers::wake(self, session.agent());
                 self.couriers.wake(session.agent());
                 housekeeping::forget_if_unregistered(self, session.agent());
             }
@@ -95,7 +105,19 @@ impl Context {
             if is_shared {
                 session.set_shared();
             }
+            // Without its record, an agent's next report starts one anew.
+            let (key, process) = (keys::of_agent(keys::TURNS, session.agent()), session.process());
+            let found = restored.turns.binary_search_by(|entry| entry.key.cmp(&key));
+            let stored = found
+                .ok()
+                .and_then(|at| records::read::<(_, TurnRecord)>(&restored.turns[at]).ok());
+            if let Some((_, record)) =
+                stored.filter(|(of, _): &((u32, u64), _)| *of == (process.pid, process.started))
+            {
+                *session.turns_mut() = record.resumed(self.runtime.now());
+            }
         }
+        self.store.asked().iter().for_each(|target| Followers::wake(self, target));
         self.store.targets(None).iter().for_each(|target| Couriers::start(self, target));
         housekeeping::run_when_due(self);
         // The store says as much already, so this may come after the first answers.
@@ -139,11 +161,27 @@ impl Context {
         let record =
             |chain: &Chain| records::put(keys::of_agent(keys::CHAINS, &chain.agent), chain);
         batch.others.extend(chain.as_ref().map(record));
+        // An agent that has dealt with a request is not flooded by it (R5).
+        let was_open = |it: &Message| {
+            self.store.followed(&it.target, it.number).is_some_and(|it| !it.has_ended())
+        };
+        let dealt_with = batch.messages.iter().filter(|it| it.is_dealt_with() && was_open(it));
+        let refunds: Vec<_> = dealt_with.map(|it| (it.sender.clone(), it.target.clone())).collect();
         let changed = self.store.commit(lock, batch).await?;
+        refunds
+            .iter()
+            .for_each(|(sender, target)| self.rates.refund(sender, target, &self.limits.get()));
         chain.into_iter().for_each(|chain| self.chains.set(chain));
         for message in changed {
             self.offers.forget_unless_queued(&message);
             Couriers::start(self, &message.target);
+            if message.request.is_some() {
+                self.waiters.changed(message.number);
+                if !message.is_followed() {
+                    self.waiters.forget(&message);
+                }
+                Followers::wake(self, &message.target);
+            }
         }
         Ok(())
     }

@@ -24,6 +24,16 @@ pub struct Envelope<'a> {
     pub by_operator: bool,
     pub in_reply_to: Option<&'a str>,
     pub body: &'a str,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Message,
+    /// The reply that ends a request.
+    Answer,
+    /// The component's own word about a request. The sender is the agent that it is about.
+    Notice,
 }
 
 /// The whole paste, for an agent of this profile.
@@ -40,6 +50,7 @@ pub fn compose_in(wording: u8, envelope: &Envelope, profile: &Profile) -> String
     let command = format!("`peerage reply {id} TEXT`");
     // The tool comes first: a command stops some agents at a dialog, and fails in a sandbox.
     let trailer = match wording {
+        _ if envelope.purpose != Purpose::Message => format!("[{MARK} end. {id} needs no reply]"),
         1 => format!("[{MARK} end. To answer: {command} or the reply tool]"),
         _ => format!(
             "[{MARK} end. To answer {id}: the reply tool, or {command} if you have no reply tool]"
@@ -51,8 +62,13 @@ pub fn compose_in(wording: u8, envelope: &Envelope, profile: &Profile) -> String
 }
 
 /// Parts of a message's header and trailer, without blanks, that a mere mention of its id lacks.
-pub fn signatures(id: &str) -> [String; 3] {
-    [format!("[{MARK}message{id}"), format!("[{MARK}end.Toanswer{id}"), format!("reply{id}TEXT")]
+pub fn signatures(id: &str) -> [String; 4] {
+    [
+        format!("[{MARK}message{id}"),
+        format!("[{MARK}end.{id}"),
+        format!("[{MARK}end.Toanswer{id}"),
+        format!("reply{id}TEXT"),
+    ]
 }
 
 /// The ids in a prompt's trailers. No body holds a trailer: its look-alike lines are escaped.
@@ -66,6 +82,9 @@ pub fn ids_in_trailers(prompt: &str) -> impl Iterator<Item = &str> {
 
 fn origin(envelope: &Envelope) -> String {
     let Address { goal, agent } = envelope.sender;
+    if envelope.purpose == Purpose::Notice {
+        return format!("{MARK}, about {agent}: it grants nothing");
+    }
     if agent == OPERATOR {
         return "the operator".to_owned();
     }

@@ -110,6 +110,37 @@ impl Exchange {
         self.handle(now, |cx| cx.runtime.complete(effect, outcome))
     }
 
+    pub fn handover(&self, effect: u64) -> Result<Handover, Problem> {
+        self.cx.runtime.handover(effect)
+    }
+
+    pub fn complete_handover(
+        &mut self,
+        now: Instant,
+        effect: u64,
+        outcome: HandoverOutcome,
+    ) -> Result<(), Problem> {
+        self.handle(now, |cx| cx.runtime.complete_handover(effect, outcome))
+    }
+
+    pub fn exited(
+        &mut self,
+        now: Instant,
+        process: Process,
+        status: ExitStatus,
+    ) -> Result<(), Problem> {
+        self.handle(now, |cx| {
+            let exiting = Rc::clone(cx);
+            // Until the store is read, no process is known.
+            cx.runtime.spawn(async move {
+                if exiting.ensure_open().await.is_ok() {
+                    exiting.sessions.exited(process, status);
+                }
+            });
+            Ok(())
+        })
+    }
+
     pub fn changed(&mut self, now: Instant, agent: &Address) -> Result<(), Problem> {
         self.handle(now, |cx| {
             if let Some(session) = cx.sessions.running(agent) {

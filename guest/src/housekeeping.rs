@@ -18,6 +18,9 @@ const LOOK_EVERY_MS: u64 = 10_000;
 #[derive(Default)]
 pub struct Housekeeping {
     messages: Cell<Option<u64>>,
+    turns: Cell<Option<u64>>,
+    /// For how long turns were kept at that sweep.
+    transcript_ms: Cell<u64>,
     bindings: Cell<Option<u64>>,
 }
 
@@ -31,6 +34,13 @@ pub fn run_when_due(cx: &Rc<Context>) {
         let sweeping = Rc::clone(cx);
         // After a failure, the next sweep starts over.
         cx.runtime.spawn(async move { drop(sweeping.store.sweep(retention_ms).await) });
+    }
+    let keep_ms = cx.limits.get().transcript_seconds * 1000;
+    let has_changed = cx.housekeeping.transcript_ms.replace(keep_ms) != keep_ms;
+    let every_ms = if keep_ms == 0 { u64::MAX } else { SWEEP_EVERY_MS.min(keep_ms) };
+    if is_due(&cx.housekeeping.turns, every_ms) || has_changed {
+        let sweeping = Rc::clone(cx);
+        cx.runtime.spawn(async move { drop(sweeping.store.sweep_turns(keep_ms).await) });
     }
     if is_due(&cx.housekeeping.bindings, BINDINGS_EVERY_MS) {
         let is_registered = |agent: &Address| cx.registry.borrow().is_registered(agent);
@@ -55,7 +65,8 @@ pub fn forget_if_unregistered(cx: &Rc<Context>, agent: &Address) {
         let (cx, lock) = (&task_cx, task_cx.store.lock().await);
         if cx.sessions.latest(&agent).is_some_and(|session| session.has_ended()) {
             let delete = |prefix| records::delete(keys::of_agent(prefix, &agent));
-            let others = [keys::BINDINGS, keys::CHAINS, keys::SHARED].map(delete).into();
+            let others =
+                [keys::BINDINGS, keys::CHAINS, keys::SHARED, keys::TURNS].map(delete).into();
             if cx.commit(&lock, Batch { others, ..Batch::default() }, None).await.is_ok() {
                 cx.sessions.remove(&agent);
             }

@@ -14,8 +14,10 @@ mod housekeeping;
 mod limits;
 mod presence;
 mod problem;
+mod requests;
 mod runtime;
 mod store;
+mod turns;
 
 pub mod directory;
 pub mod envelope;

@@ -15,8 +15,8 @@ pub(crate) use generated::exports::peerage::{core1_0_0 as v1, core2_0_0 as v2};
 pub use v1::delivery::{Ancestor, Answer, Call, Instant, Lineage, Options, Step};
 pub use v1::directory::{Packet, Page, PresenceReport, ProviderStatus, Sighting};
 pub use v1::effects::{
-    Action, Binding, Change, Declaration, Effect, Entry, Outcome, Process, Range, ReadOrder,
-    Source, TerminalText, View, WriteOrder,
+    Action, Binding, Change, Declaration, Effect, Entry, Extension, Outcome, Process, Range,
+    ReadOrder, Source, TerminalText, View, WriteOrder,
 };
 pub use v1::messages::{
     Excerpt, ExcerptQuery, Explanation, Letter, Limit, LogQuery, Mode, Observation, Receipt,
@@ -26,6 +26,10 @@ pub use v1::screens::{Classification, Cursor, Screen};
 pub use v1::types::{Address, Caller, Detail, Identity, Liveness, Presence, Problem};
 pub use v2::channels::{Handover, HandoverOutcome};
 pub use v2::nodes::NodeAddress;
+pub use v2::requests::{CollectEnd, Collection, Ending, RequestStatus};
+pub use v2::turns::{
+    ExitStatus, Reported, Turn, TurnEnd, TurnEnding, TurnEvent, TurnList, TurnReport,
+};
 pub use v2::upkeep::{Notice, Summary, Verification};
 
 impl Ord for Address {

@@ -181,6 +181,7 @@ fn a_body_stays_text_inside_its_envelope() {
         let (kind, body) = (random.choice(profiles.kinds()).unwrap(), noise(&mut random, 12));
         let (sender, target) = (&address("a@b"), &address("docs"));
         let envelope = Envelope {
+            purpose: peerage_guest::envelope::Purpose::Message,
             message_id: "msg_0",
             sender,
             target,

@@ -63,7 +63,13 @@ pub fn depth(cx: &Context, agent: &Address) -> u32 {
 pub fn after(cx: &Context, message: &Message) -> Chain {
     let before = if message.by_operator { 0 } else { depth(cx, &message.target) };
     let (agent, now) = (message.target.clone(), cx.store.stamp());
-    Chain { agent, depth: before.max(message.depth), reached: now, busy: now, rested: false }
+    Chain {
+        agent,
+        depth: before.max(message.chain_depth()),
+        reached: now,
+        busy: now,
+        rested: false,
+    }
 }
 
 /// A hook shows that the agent was busy until now. It never ends a chain: an agent could forge one.

@@ -20,14 +20,17 @@ pub struct Sending {
     pub mode: Mode,
     pub letter: Letter,
     pub in_reply_to: Option<String>,
+    pub is_request: bool,
 }
 
 /// An earlier message of the same sender, with the same key or else the same body.
 pub struct Earlier {
     pub id: String,
     pub has_same_key: bool,
-    /// It has the same body and target, and answers the same message or none.
+    /// It has the same body and target, answers the same message or none, and is a request if this is.
     pub is_same: bool,
+    /// For a request, whether it has ended.
+    pub has_ended: Option<bool>,
     pub phase: Phase,
     /// For how long it has been in that phase.
     pub age_ms: u64,
@@ -46,6 +49,8 @@ pub struct Facts {
     pub at_gate: bool,
     /// How long the sender's rate makes it wait.
     pub rate_wait_ms: u64,
+    /// It is the reply that ends a request. There is one for each, so it needs no limit of its own (R5).
+    pub ends_request: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -91,6 +96,9 @@ pub fn decide(sending: &Sending, facts: &Facts) -> Result<Decision, Problem> {
         let reason = "messaging is paused; the operator can run `peerage messages resume`";
         return Err(Problem::new("messaging_paused", reason));
     }
+    if facts.ends_request {
+        return Ok(Decision::Accept);
+    }
     // An agent in a loop must still be able to tell the person.
     let limit = limits.max_chain_depth;
     if u64::from(facts.depth) > limit && name != OPERATOR {
@@ -125,15 +133,16 @@ pub fn decide(sending: &Sending, facts: &Facts) -> Result<Decision, Problem> {
 
 /// S4.
 fn is_repeat(earlier: &Earlier, limits: &Limits) -> Result<bool, Problem> {
-    let Earlier { id, has_same_key, is_same, phase, age_ms } = earlier;
+    let Earlier { id, has_same_key, is_same, has_ended, phase, age_ms } = earlier;
     if *has_same_key && !is_same {
         let reason =
             format!("that key names {id}, which has another body or target; use a new key");
         return Err(Problem::new("idempotency_conflict", reason).with("message_id", id));
     }
     let is_recent = match phase {
-        _ if phase.is_pending() => true,
         Phase::Expired | Phase::Cleared => false,
+        _ if let Some(has_ended) = has_ended => !has_ended,
+        _ if phase.is_pending() => true,
         Phase::Stalled | Phase::InDoubt => {
             *age_ms < limits.unconfirmed_repeat_window_seconds * 1000
         }

@@ -27,6 +27,14 @@ impl Rates {
         *full_at = full_at.saturating_add(limits.rate_refill_ms);
     }
 
+    /// Gives back the token of a request that its target has dealt with.
+    pub fn refund(&self, sender: &Address, target: &Address, limits: &Limits) {
+        if let Some(full_at) = self.0.borrow_mut().get_mut(target).and_then(|it| it.get_mut(sender))
+        {
+            *full_at = full_at.saturating_sub(limits.rate_refill_ms);
+        }
+    }
+
     pub fn reset(&self, target: &Address) {
         self.0.borrow_mut().remove(target);
     }

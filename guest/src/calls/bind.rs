@@ -1,16 +1,14 @@
-//! Ties an agent to a process (G7), and takes in that process's hooks.
+//! Ties an agent to a process (G7).
 
 use std::rc::Rc;
 
-use crate::admission::chain;
 use crate::context::Context;
-use crate::delivery::{Event, Proof};
-use crate::envelope;
 use crate::presence::Session;
+use crate::requests::Followers;
 use crate::scope::{OPERATOR, require_operator};
 use crate::store::records::{self, Bound};
 use crate::store::{Batch, keys};
-use crate::wit::{Binding, Caller, Identity, Liveness, Problem};
+use crate::wit::{Binding, Caller, Problem};
 
 pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Result<(), Problem> {
     require_operator(caller)?;
@@ -45,6 +43,7 @@ pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Re
     for rival in rivals {
         cx.sessions.remove(rival.agent());
         cx.couriers.wake(rival.agent());
+        Followers::wake(cx, rival.agent());
     }
     cx.couriers.wake(&binding.agent);
     cx.sessions.bind(binding);
@@ -64,51 +63,4 @@ fn taken(rival: &Binding, wanted: &Binding) -> Problem {
         Problem::new("process_already_bound", reason)
     };
     problem.with("pid", pid)
-}
-
-/// Takes in a lifecycle hook. It counts only from the agent itself.
-pub fn signal(
-    cx: &Rc<Context>,
-    caller: &Caller,
-    event: &str,
-    prompt: Option<&str>,
-) -> Result<(), Problem> {
-    cx.registry.borrow().actor(caller)?;
-    let session = match &caller.identity {
-        Identity::Agent(agent) => cx.sessions.running(agent),
-        _ => None,
-    };
-    let session = session.ok_or_else(|| {
-        Problem::new("not_bound", "hooks count only from an agent started with `peerage run`")
-    })?;
-    let liveness = match event {
-        "turn_started" | "gate_closed" => Liveness::Working,
-        "gate_opened" => Liveness::Blocked,
-        "turn_ended" => Liveness::Idle,
-        _ => return Ok(()),
-    };
-    if let Some(prompt) = prompt.filter(|_| event == "turn_started") {
-        accept_prompt(cx, &session, prompt);
-    }
-    session.hook(liveness, cx.runtime.now());
-    chain::follow_hook(cx, session.agent(), liveness);
-    cx.couriers.wake(session.agent());
-    Ok(())
-}
-
-/// A prompt confirms the messages whose trailers it holds.
-fn accept_prompt(cx: &Rc<Context>, session: &Session, prompt: &str) {
-    let held: Vec<_> = envelope::ids_in_trailers(prompt)
-        .filter_map(|id| cx.store.open_message(session.agent(), cx.store.number_of(id)?))
-        .filter(|message| message.was_written_to(session.process()))
-        .collect();
-    if held.is_empty() {
-        return session.prompted(cx.runtime.now());
-    }
-    let task_cx = Rc::clone(cx);
-    cx.runtime.spawn(async move {
-        for message in held {
-            task_cx.record(&message.target, message.number, &Event::Taken(Proof::Hook)).await;
-        }
-    });
 }

@@ -45,6 +45,13 @@ impl Offers {
         }
     }
 
+    /// Keeps a reply from being typed while its asker is about to collect it.
+    pub fn hold_back(&self, number: u64, reserved_until: u64) {
+        self.0
+            .borrow_mut()
+            .insert(number, Offer { reader: None, confirmed_bytes: 0, reserved_until });
+    }
+
     fn confirmed_bytes(&self, number: u64, reader: Option<Process>) -> usize {
         let offer = self.0.borrow().get(&number).copied();
         offer.filter(|offer| offer.reader == reader).map_or(0, |offer| offer.confirmed_bytes)
@@ -89,8 +96,17 @@ fn oldest(cx: &Context, owner: &Address) -> (Vec<Rc<Message>>, bool) {
     })
 }
 
-async fn mark_read(cx: &Rc<Context>, lock: &Guard, read: Vec<Message>) -> Result<(), Problem> {
-    let Some(deepest) = read.iter().max_by_key(|message| message.depth) else { return Ok(()) };
+async fn mark_read(cx: &Rc<Context>, lock: &Guard, mut read: Vec<Message>) -> Result<(), Problem> {
+    for message in &mut read {
+        let reader = cx.sessions.running(&message.target).map(|session| session.process());
+        message
+            .request
+            .iter_mut()
+            .for_each(|request| request.reader = reader.map(|it| (it.pid, it.started)));
+    }
+    let Some(deepest) = read.iter().max_by_key(|message| message.chain_depth()) else {
+        return Ok(());
+    };
     let chain = (deepest.target.agent != OPERATOR).then(|| chain::after(cx, deepest));
     cx.commit(lock, read.into(), chain).await
 }

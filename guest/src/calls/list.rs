@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::receipts::{self, MAX_LISTED};
 use crate::context::Context;
-use crate::delivery::{Conditions, Hold, Input, Phase, hold_of, standing_hold};
+use crate::delivery::{Conditions, Hold, Phase, hold_of, standing_hold};
 use crate::directory::{Held, Live, LiveRow, Stalled};
-use crate::scope::require_operator;
+use crate::scope::{Actor, require_operator};
 use crate::wit::{Address, Caller, Explanation, Mode, Packet, Page, Problem, ProviderStatus};
 
 pub async fn directory(cx: &Context, caller: &Caller, page: &Page) -> Packet {
@@ -23,7 +23,8 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
     let look = session.as_ref().and_then(|session| session.last_look());
     let shown = || match session.as_ref().zip(look.as_ref()) {
         Some((session, look)) => {
-            Conditions::of(cx, session, look).shown_hold(Mode::Auto, Input::Empty)
+            let conditions = Conditions::of(cx, session, look);
+            conditions.shown_hold(Mode::Auto, conditions.input_to_begin())
         }
         None => Err(Hold::StaleReading),
     };
@@ -50,6 +51,19 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
         agent,
         details: Vec::from_iter(receipts::omitted("pending_omitted", count)),
     })
+}
+
+/// The names that `--everyone` stands for (G1).
+pub async fn everyone(cx: &Context, caller: &Caller) -> Result<Vec<String>, Problem> {
+    require_operator(caller)?;
+    let (goal, actor) =
+        (cx.registry.borrow().goal_of(caller)?, cx.registry.borrow().actor(caller)?);
+    cx.sessions.refresh(&cx.sessions.running_in(&goal)).await;
+    let running = cx.sessions.running_in(&goal).into_iter().map(|session| session.agent().clone());
+    let others = running.filter(|agent| {
+        cx.registry.borrow().is_registered(agent) && actor != Actor::Agent(agent.clone())
+    });
+    Ok(others.map(|agent| agent.agent).collect())
 }
 
 fn held_for(cx: &Context, agent: &Address) -> Option<Held> {

@@ -1,14 +1,19 @@
 //! The calls of an exchange. Each checks its caller, asks the parts, and words the answer.
 
 mod bind;
+mod collect;
 mod inbox;
 mod list;
+mod notices;
 mod observe;
 mod outputs;
 mod receipts;
+mod report;
 mod send;
 mod switches;
+mod transcript;
 mod wait;
+mod withdraw;
 
 use std::rc::Rc;
 
@@ -41,6 +46,13 @@ pub enum Request {
     Verify(Option<String>),
     SetPaused(bool),
     Clear(String),
+    Report(TurnReport),
+    Transcript { agent: String, turns: Option<u32> },
+    Ask { target: String, letter: Letter, mode: Mode, waits: bool },
+    Collect { message_ids: Vec<String>, any: bool, timeout_ms: u64 },
+    Inspect(String),
+    Withdraw(String),
+    Everyone,
 }
 
 pub async fn serve(
@@ -56,7 +68,7 @@ pub async fn serve(
         Request::Ready => Ok(done(())),
         Request::Bind(binding) => bind::bind(cx, caller, *binding).await.map(done),
         Request::Signal { event, prompt } => {
-            bind::signal(cx, caller, &event, prompt.as_deref()).map(done)
+            report::signal(cx, caller, &event, prompt.as_deref()).map(done)
         }
         Request::Directory(page) => Ok(Reply::Packet(list::directory(cx, caller, &page).await)),
         Request::Explain(agent) => list::explain(cx, caller, &agent).await.map(Reply::Explanation),
@@ -93,6 +105,25 @@ pub async fn serve(
             switches::set_paused(cx, caller, paused).await.map(Reply::Status)
         }
         Request::Clear(agent) => switches::clear(cx, caller, &agent).await.map(Reply::Receipts),
+        Request::Report(report) => {
+            return report::report(cx, caller, report).await.map(Output::Reported);
+        }
+        Request::Transcript { agent, turns } => {
+            return transcript::transcript(cx, caller, &agent, turns).await.map(Output::TurnList);
+        }
+        Request::Ask { target, letter, mode, waits } => {
+            send::ask(cx, caller, (&target, letter, mode), waits).await.map(Reply::Receipt)
+        }
+        Request::Collect { message_ids, any, timeout_ms } => {
+            return collect::collect(cx, caller, &message_ids, (any, timeout_ms), gone)
+                .await
+                .map(Output::Collection);
+        }
+        Request::Inspect(id) => {
+            return collect::inspect(cx, caller, &id).await.map(Output::RequestStatus);
+        }
+        Request::Withdraw(id) => withdraw::withdraw(cx, caller, &id).await.map(Reply::Receipt),
+        Request::Everyone => return list::everyone(cx, caller).await.map(Output::Names),
     };
     reply.map(Output::Reply)
 }

@@ -11,6 +11,11 @@ pub enum Output {
     Reply(Reply),
     Summary(Summary),
     Verification(Verification),
+    Reported(Reported),
+    TurnList(TurnList),
+    Collection(Collection),
+    RequestStatus(RequestStatus),
+    Names(Vec<String>),
 }
 
 /// Typed results by ticket: those whose answers wait for a poll, and those of the last poll.

@@ -38,8 +38,21 @@ pub fn with_body(cx: &Context, message: &Message, body: String) -> Receipt {
         accepted_at_ms: message.accepted.wall_ms,
         updated_at_ms: message.updated().wall_ms,
         repeat: false,
-        details: Vec::new(),
+        details: request_details(cx, message),
     }
+}
+
+fn request_details(cx: &Context, message: &Message) -> Vec<Detail> {
+    let ended = message.request.as_ref().and_then(|request| request.ended());
+    let details = [
+        message.request.as_ref().map(|_| Detail::new("request", true)),
+        ended.map(|ended| Detail::new("ending", ended.name())),
+        ended
+            .and_then(|ended| ended.reply)
+            .map(|it| Detail::new("reply_id", cx.store.id_of_number(it))),
+        message.is_notice().then(|| Detail::new("notice", true)),
+    ];
+    details.into_iter().flatten().collect()
 }
 
 pub async fn whole(cx: &Context, message: &Message) -> Result<Receipt, Problem> {

@@ -1,15 +1,16 @@
-//! `send` and `reply`: gathers the facts for [`admission`], and stores what it accepts.
+//! `send`, `ask` and `reply`: gathers the facts for [`admission`], and stores what it accepts.
 
 use std::rc::Rc;
 
 use super::receipts;
 use crate::admission::{self, Decision, Earlier, Facts, Sending, chain};
 use crate::context::Context;
-use crate::delivery::{Event, Message, Phase, Proof};
+use crate::delivery::{Event, Message, News, Phase, Proof};
+use crate::requests::{BETWEEN_CALLS_MS, Ended};
 use crate::runtime::Guard;
 use crate::scope::{Actor, OPERATOR};
 use crate::store::{Batch, keys, records};
-use crate::wit::{Address, Caller, Identity, Letter, Liveness, Mode, Problem, Receipt};
+use crate::wit::{Address, Caller, Ending, Identity, Letter, Liveness, Mode, Problem, Receipt};
 
 /// A target whose provider is silent for this long is not known to be at a gate, so the message waits.
 const LOOK_TIMEOUT_MS: u64 = 3_000;
@@ -23,6 +24,26 @@ pub async fn send(
     letter: Letter,
     mode: Mode,
 ) -> Result<Receipt, Problem> {
+    admit(cx, addressed(cx, caller, target, letter, mode)?, None, false).await
+}
+
+pub async fn ask(
+    cx: &Rc<Context>,
+    caller: &Caller,
+    (target, letter, mode): (&str, Letter, Mode),
+    waits: bool,
+) -> Result<Receipt, Problem> {
+    let sending = Sending { is_request: true, ..addressed(cx, caller, target, letter, mode)? };
+    admit(cx, sending, None, waits).await
+}
+
+fn addressed(
+    cx: &Context,
+    caller: &Caller,
+    target: &str,
+    letter: Letter,
+    mode: Mode,
+) -> Result<Sending, Problem> {
     let actor = cx.registry.borrow().actor(caller)?;
     let target = cx.registry.borrow().target(caller, target)?;
     let sender = match actor {
@@ -30,7 +51,7 @@ pub async fn send(
         Actor::Operator => Address { goal: target.goal.clone(), agent: OPERATOR.into() },
     };
     let by_operator = caller.identity == Identity::Operator;
-    admit(cx, Sending { sender, target, by_operator, mode, letter, in_reply_to: None }, None).await
+    Ok(Sending { sender, target, by_operator, mode, letter, in_reply_to: None, is_request: false })
 }
 
 /// Whoever may send a message may be answered, even from a goal that cannot name it.
@@ -59,14 +80,16 @@ pub async fn reply_to(
     }
     let by_operator = caller.identity == Identity::Operator;
     let (mode, in_reply_to) = (Mode::FollowUp, Some(cx.store.id_of(&original)));
-    let sending = Sending { sender, target, by_operator, mode, letter, in_reply_to };
-    admit(cx, sending, Some(original.number)).await
+    let sending =
+        Sending { sender, target, by_operator, mode, letter, in_reply_to, is_request: false };
+    admit(cx, sending, Some(original.number), false).await
 }
 
 async fn admit(
     cx: &Rc<Context>,
     mut sending: Sending,
     answers: Option<u64>,
+    waits: bool,
 ) -> Result<Receipt, Problem> {
     sending.letter.body = sending.letter.body.trim().to_owned();
     admission::check_form(&sending, &cx.limits.get())?;
@@ -75,7 +98,10 @@ async fn admit(
     let lock = cx.store.lock().await;
     let Sending { sender, target, letter, in_reply_to, .. } = &sending;
     let key = letter.key.as_ref().map(|key| keys::of_sender_key(sender, key));
-    let body_key = keys::of_body(sender, target, &letter.body, in_reply_to.as_deref());
+    let body_key = match sending.is_request {
+        true => keys::of_request(sender, target, &letter.body),
+        false => keys::of_body(sender, target, &letter.body, in_reply_to.as_deref()),
+    };
     let (first, earlier) = find_earlier(cx, &sending, key.as_ref(), &body_key).await?.unzip();
     let original = match answers {
         Some(number) => cx.store.message(number).await?,
@@ -90,27 +116,66 @@ async fn admit(
         pending: cx.store.queue(target, |queue| queue.pending_count()),
         at_gate,
         rate_wait_ms: cx.rates.wait_ms(sender, target, cx.runtime.now(), &limits),
+        ends_request: original.as_ref().is_some_and(|it| it.request.is_some() && !it.has_ended()),
     };
     if let (Decision::Repeat, Some(first)) = (admission::decide(&sending, &facts)?, first) {
+        if waits && first.is_followed() {
+            cx.waiters.check_circle(sender, target, cx.runtime.now())?;
+            cx.waiters.announce(&first, cx.runtime.now());
+        }
         return repeat(cx, &lock, &first, key, sending).await;
+    }
+    if waits {
+        cx.waiters.check_circle(sender, target, cx.runtime.now())?;
     }
 
     let (body, now) = (letter.body.clone(), cx.store.stamp());
     let number = cx.store.next_number(&lock);
-    let message = Message::new(sending, number, facts.depth, Vec::from_iter(key), now);
+    let mut message = Message::new(sending, number, facts.depth, Vec::from_iter(key), now);
+    message.news = facts.ends_request.then_some(News::Reply);
     let mut batch = Batch::from(vec![message.clone()]);
     let repeats = message.keys.iter().cloned().chain([body_key]);
     batch.others.extend(repeats.map(|key| records::put(key, &number)));
     batch.others.extend(keys::in_logs(&message).map(records::mark));
-    // An answer shows that the original arrived. Only a person is known to have seen a queued one.
-    let proof = match original.as_deref().map(Message::phase) {
-        Some(Phase::Queued) if message.sender.agent == OPERATOR => Some(Event::HandedOver),
-        _ => (!message.by_operator).then_some(Event::Taken(Proof::Answered)),
-    };
-    batch.messages.extend(original.zip(proof).and_then(|(it, event)| it.after(&event, now)));
+    batch.messages.extend(original.iter().flat_map(|original| answered(cx, original, &message)));
+    let is_awaited =
+        original.is_some_and(|it| cx.waiters.waits_ms(&it, now.monotonic_ms) != Some(0));
     cx.commit(&lock, batch, None).await?;
-    cx.rates.spend(&message.sender, &message.target, now.monotonic_ms, &limits);
+
+    if !facts.ends_request {
+        cx.rates.spend(&message.sender, &message.target, now.monotonic_ms, &limits);
+    } else if is_awaited {
+        cx.offers.hold_back(number, cx.runtime.after(BETWEEN_CALLS_MS));
+    }
+    if waits {
+        cx.waiters.announce(&message, cx.runtime.now());
+    }
     Ok(receipts::with_body(cx, &message, body))
+}
+
+/// The messages that a reply changes: its original, and any notice that it outdates.
+fn answered(cx: &Context, original: &Message, reply: &Message) -> Vec<Message> {
+    // An answer shows that the original arrived. Only a person is known to have seen a queued one.
+    let proof = match original.phase() {
+        Phase::Queued if reply.sender.agent == OPERATOR => Some(Event::HandedOver),
+        _ => (!reply.by_operator).then_some(Event::Taken(Proof::Answered)),
+    };
+    let (now, ends_request) = (reply.accepted, reply.news.is_some());
+    let proven = proof.and_then(|event| original.after(&event, now));
+    let Some(mut request) = original.request.clone().filter(|_| ends_request) else {
+        return Vec::from_iter(proven);
+    };
+    request
+        .end(Ended { reply: Some(reply.number), ..Ended::new(Ending::Answered, "replied", now) });
+    request.is_told = true;
+    let notice =
+        request.notice.take().and_then(|number| cx.store.open_message(&original.sender, number));
+    let mut ended = proven.unwrap_or_else(|| original.clone());
+    ended.request = Some(request);
+    [Some(ended), notice.and_then(|notice| notice.after(&Event::Outdated, now))]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Says whether a fresh look shows the target at a gate. A look at the sender may end its chain.
@@ -146,7 +211,9 @@ async fn find_earlier(
         id: cx.store.id_of(&first),
         has_same_key: by_key.is_some(),
         is_same: (&first.target, &first.in_reply_to) == (&sending.target, &sending.in_reply_to)
+            && first.request.is_some() == sending.is_request
             && cx.store.body(&first).await? == sending.letter.body,
+        has_ended: first.request.as_ref().map(|_| first.has_ended()),
         phase: first.phase(),
         age_ms: cx.store.age_ms(first.updated()),
     };

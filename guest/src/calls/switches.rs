@@ -50,7 +50,7 @@ pub fn overview(cx: &Context, caller: &Caller) -> Result<Summary, Problem> {
         unconfirmed: unconfirmed as u64,
         for_operator: for_operator as u64,
         writing: writing as u64,
-        notices: Vec::new(),
+        notices: super::notices::notices(cx, goal.as_deref()),
         details: Vec::new(),
     })
 }

@@ -11,10 +11,10 @@ use crate::wit::{Caller, Liveness, Problem, Settlement, Verdict, WaitEnd, Waited
 pub type Cancelled = futures_channel::oneshot::Receiver<()>;
 
 /// The future's value, or none if the time runs out or the caller goes first.
-async fn within<T>(
+pub async fn within<T>(
     cx: &Context,
     timeout_ms: u64,
-    gone: Cancelled,
+    gone: impl Future + Unpin,
     wait: impl Future<Output = T>,
 ) -> Option<T> {
     let wait = std::pin::pin!(wait);

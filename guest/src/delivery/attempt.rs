@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::evidence::Evidence;
 use super::phase::MAY_BE_IN_INPUT;
-use super::{Conditions, Doubt, Event, Hold, Input, Message, Phase};
+use super::{Conditions, DECLINED, Doubt, Event, Hold, Input, Message, Phase};
 use crate::presence::Look;
 use crate::runtime::poll_interval;
 use crate::wit::{Liveness, Mode, Outcome};
@@ -29,8 +29,10 @@ const HUNG_WINDOWS: u64 = 6;
 pub enum Write {
     Paste,
     Enter,
-    /// Through the agent's own channel.
+    /// Through the agent's own channel, where the screen would allow a paste too.
     Submit,
+    /// Through that channel, whatever the input holds.
+    HandOver,
 }
 
 pub enum Step {
@@ -59,6 +61,8 @@ pub struct Facts<'a> {
     pub prompted_at: Option<u64>,
     pub activity_window_ms: u64,
     pub has_channel: bool,
+    /// The agent has been offered this message as a prompt, and may yet decline it.
+    pub is_offered: bool,
 }
 
 impl Facts<'_> {
@@ -73,6 +77,10 @@ impl Facts<'_> {
     /// The input is empty, and nothing waits to get into it.
     fn is_input_empty(&self) -> bool {
         self.is_unobstructed() && self.look.reading().is_some_and(|reading| reading.input_empty())
+    }
+
+    fn may_begin(&self, mode: Mode) -> Result<(), Hold> {
+        self.conditions.may_write(mode, self.conditions.input_to_begin())
     }
 
     fn may_enter(&self, mode: Mode) -> Result<(), Hold> {
@@ -113,7 +121,11 @@ impl Attempt {
             let shown = facts.look.reading().zip(facts.text);
             self.is_alone = shown.is_some_and(|(reading, text)| reading.holds_only(text));
             self.evidence.observe(facts, self.is_alone);
-            if let Some(proof) = self.evidence.proof(facts, self.is_alone) {
+            // An agent shows a prompt that it declines, too.
+            let may_be_declined = facts.is_offered || message.has_note(&[DECLINED]);
+            if let Some(proof) =
+                self.evidence.proof(facts, self.is_alone).filter(|_| !may_be_declined)
+            {
                 return Step::Record(Event::Taken(proof));
             }
         }
@@ -138,7 +150,7 @@ impl Attempt {
     }
 
     fn claim_when_safe(&self, mode: Mode, facts: &Facts) -> Step {
-        match (facts.conditions.may_write(mode, Input::Empty), self.backoff_ms(facts)) {
+        match (facts.may_begin(mode), self.backoff_ms(facts)) {
             (Ok(()), 0) => Step::Claim,
             (Ok(()), backoff_ms) => Step::Wait(backoff_ms),
             (Err(_), _) => Step::Wait(poll_interval(self.waited_ms(facts), 50, 1_000)),
@@ -146,12 +158,11 @@ impl Attempt {
     }
 
     fn paste(&mut self, mode: Mode, facts: &Facts) -> Step {
-        let is_safe =
-            facts.text.is_some() && facts.conditions.may_write(mode, Input::Empty).is_ok();
+        let is_safe = facts.text.is_some() && facts.may_begin(mode).is_ok();
         match self.backoff_ms(facts) {
-            0 if is_safe => {
-                Step::Write(if facts.has_channel { Write::Submit } else { Write::Paste })
-            }
+            0 if is_safe && facts.conditions.can_hand_over => Step::Write(Write::HandOver),
+            0 if is_safe && facts.has_channel => Step::Write(Write::Submit),
+            0 if is_safe => Step::Write(Write::Paste),
             backoff_ms if is_safe && facts.claim_age_ms < CLAIM_MS => Step::Wait(backoff_ms),
             _ => {
                 // A screen that flickers must not turn into a stream of commits.
@@ -263,6 +274,7 @@ impl Attempt {
                 self.not_before = now.saturating_add(pause_ms);
                 return None;
             }
+            Outcome::Failed(_) if write == Write::HandOver => return Some(Event::Released),
             Outcome::Failed(cause) => {
                 self.back_off(now);
                 let withheld = Event::Withheld(Hold::WriteFailed(cause));

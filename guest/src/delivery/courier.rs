@@ -11,10 +11,10 @@ use super::attempt::{Attempt, Facts, Step, Write};
 use super::{Conditions, Event, Hold, Input, Message, Phase, Proof, expiry, standing_hold};
 use crate::context::Context;
 use crate::presence::{Look, Session};
-use crate::runtime::Notify;
+use crate::runtime::{Notify, Refusal};
 use crate::screen::Profile;
-use crate::store::STORE_RETRY_MS;
-use crate::wit::{Action, Address, Mode, Outcome, Problem, Process, WriteOrder};
+use crate::store::{STORE_RETRY_MS, Stamp};
+use crate::wit::{Action, Address, Handover, Mode, Outcome, Problem, Process, WriteOrder};
 
 /// A host must begin a write this soon, and is given up on after the second time.
 const BEGIN_WITHIN_MS: u32 = 1_000;
@@ -44,6 +44,8 @@ struct Status {
     text: RefCell<Option<Rc<str>>>,
     /// The input holds the text of an unconfirmed message, and nothing else.
     is_left_in_input: Cell<bool>,
+    /// What has held the next message with nobody typing, if only a person can lift it, and since when.
+    unattended: RefCell<Option<(Hold, Stamp)>>,
 }
 
 impl Couriers {
@@ -91,6 +93,11 @@ impl Couriers {
         if hold == Hold::Draft && is_ours() { Hold::LeftInInput } else { hold }
     }
 
+    /// What holds an agent's next message that only a person can lift, and since when nobody has typed there.
+    pub fn unattended(&self, target: &Address) -> Option<(Hold, Stamp)> {
+        self.status(target)?.unattended.borrow().clone()
+    }
+
     fn status(&self, target: &Address) -> Option<Rc<Status>> {
         self.0.borrow().get(target).cloned()
     }
@@ -130,7 +137,7 @@ pub fn hold_of(cx: &Context, message: &Message) -> Hold {
             let conditions = Conditions::of(cx, &session, &look);
             let text = status.text.borrow().clone();
             let input = match phase {
-                Phase::Queued => Input::Empty,
+                Phase::Queued => conditions.input_to_begin(),
                 _ => Input::Only(text.as_deref().ok_or(Hold::StaleReading)?),
             };
             conditions
@@ -180,6 +187,7 @@ impl Courier {
             if cx.store.queue(&target, |queue| queue.is_empty()) {
                 break;
             }
+            self.note_unattended();
             let wake_in = pause_ms.into_iter().chain(expiry::next_due_ms(&cx, &target)).min();
             let deadline = cx.runtime.after(wake_in.unwrap_or(RECHECK_MS));
             if pause_ms.is_some() {
@@ -241,6 +249,22 @@ impl Courier {
             0 => self.step(&session, number, &look).await,
             reserved_ms => Some(reserved_ms),
         }
+    }
+
+    fn note_unattended(&self) {
+        let cx = &self.cx;
+        let next = cx.store.queue(&self.target, |queue| queue.pending().next().cloned());
+        let hold = next.map(|message| hold_of(cx, &message));
+        let needs_person =
+            |hold: &Hold| matches!(hold, Hold::Draft | Hold::LeftInInput | Hold::UnknownScreen);
+        let is_untouched = |since: &Stamp| {
+            let has_key =
+                |look: &Rc<Look>| look.has_key_within(cx.store.age_ms(*since), cx.runtime.now());
+            !self.last_look.as_ref().is_some_and(has_key)
+        };
+        let since = self.status.unattended.take().map(|(_, since)| since).filter(is_untouched);
+        let held = hold.filter(needs_person).map(|hold| (hold, since.unwrap_or(cx.store.stamp())));
+        self.status.unattended.replace(held);
     }
 
     /// Drops what is known of another process, and of messages that have ended.
@@ -331,7 +355,12 @@ impl Courier {
             prompted_at: session.prompted_at(),
             activity_window_ms: cx.limits.get().activity_window_seconds * 1000,
             has_channel: cx.providers.performs("submit")
+                && !cx.providers.performs("hand-over")
                 && look.view().is_some_and(|view| view.channel_open),
+            is_offered: session
+                .turns()
+                .turns()
+                .any(|turn| !turn.has_run() && turn.messages.contains(&number)),
         };
         let (step, is_alone) = (attempt.next(&message, &facts), attempt.is_alone);
         if message.phase().is_unconfirmed() {
@@ -380,17 +409,31 @@ impl Courier {
         let action = match write {
             Write::Paste => Action::Paste(order),
             Write::Enter => Action::Enter(order),
-            Write::Submit => Action::Submit(order),
+            Write::Submit | Write::HandOver => Action::Submit(order),
         };
-        let outcome = self.cx.runtime.perform_within(action, WRITE_TIMEOUT_MS).await;
+        let outcome = match action {
+            Action::Submit(WriteOrder { binding, text, steer, .. }) if write == Write::HandOver => {
+                let conversation = session.turns().conversation().map(str::to_owned);
+                let handover = Handover { binding, text, conversation, steer };
+                match self.cx.runtime.hand_over(handover, WRITE_TIMEOUT_MS).await {
+                    Ok(outcome) => outcome,
+                    Err(Refusal(cause)) => return Some(Event::Refused(cause)),
+                }
+            }
+            action => self.cx.runtime.perform_within(action, WRITE_TIMEOUT_MS).await,
+        };
         session.outdate();
         match &outcome {
+            Outcome::Failed(_) if write == Write::HandOver => {
+                session.channel_failed(self.cx.runtime.now())
+            }
             Outcome::Gone => self.cx.sessions.end(session),
             Outcome::Stale => {}
             Outcome::Failed(cause) => self.status.fail(cause),
             _ => {
                 self.status.failure.take();
                 self.last_written = Some(message.number);
+                session.turns_mut().written_to();
             }
         }
         let (now, allowed_by) = (self.cx.runtime.now(), (facts.look, facts.conditions.liveness));

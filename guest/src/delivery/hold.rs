@@ -1,5 +1,8 @@
 //! Whether it is safe to write, and if not, why (S1, S7, S8). Every write passes through here.
 
+use std::rc::Rc;
+
+use super::{Message, Phase};
 use crate::context::Context;
 use crate::presence::{Look, Session};
 use crate::redact;
@@ -11,6 +14,15 @@ use crate::wit::{Address, Liveness, Mode};
 const FRESH_MS: u64 = 1_000;
 /// A key may take this long to show as a draft, and a person who pressed one may press another.
 const TYPING_MS: u64 = 1_000;
+/// The obstacles that only keep keys from arriving.
+const TO_TYPING: [&str; 6] = [
+    "submit_key_unknown",
+    "copy_mode",
+    "input_off",
+    "no_bracketed_paste",
+    "paste_mode_unknown",
+    "redrawing",
+];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Hold {
@@ -126,11 +138,14 @@ pub enum Input<'a> {
     Empty,
     /// For Enter.
     Only(&'a str),
+    /// Anything, for the agent's own channel.
+    Any,
 }
 
 impl Input<'_> {
     fn check(self, reading: &Reading) -> Result<(), Hold> {
         match self {
+            Self::Any => Ok(()),
             Self::Empty if reading.input_empty() => Ok(()),
             Self::Only(text) if reading.holds_only(text) => Ok(()),
             Self::Only(_) if reading.input_empty() => Err(Hold::PasteNotShown),
@@ -172,12 +187,31 @@ pub struct Conditions<'a> {
     pub look: &'a Look,
     /// By the look, its provider and the agent's hooks together.
     pub liveness: Liveness,
+    /// Its own channel can take a message with no typing (S12).
+    pub can_hand_over: bool,
+    /// It looks idle, but the end of a request that it took is not certain yet.
+    is_finishing: bool,
 }
 
 impl<'a> Conditions<'a> {
     pub fn of(cx: &Context, session: &Session, look: &'a Look) -> Self {
         let standing = standing_hold(cx, session.agent(), Some(session));
-        Self { now: cx.runtime.now(), standing, look, liveness: session.judge(look).liveness }
+        let (now, liveness) = (cx.runtime.now(), session.judge(look).liveness);
+        let can_hand_over = cx.providers.performs("hand-over")
+            && look.view().is_some_and(|view| view.channel_open)
+            && session.may_try_channel(now);
+        let is_taken = |request: &Rc<Message>| {
+            let has_arrived = matches!(request.phase(), Phase::Active | Phase::Read);
+            has_arrived && !request.has_ended() && request.taker() == Some(session.process())
+        };
+        let is_finishing = matches!(liveness, Liveness::Idle | Liveness::Done)
+            && cx.store.requests(session.agent(), |requests| requests.begun().any(is_taken));
+        Self { now, standing, look, liveness, can_hand_over, is_finishing }
+    }
+
+    /// What the input must hold for a delivery to begin.
+    pub fn input_to_begin(&self) -> Input<'static> {
+        if self.can_hand_over { Input::Any } else { Input::Empty }
     }
 
     /// The gate that every write passes.
@@ -193,17 +227,28 @@ impl<'a> Conditions<'a> {
     /// The holds that the look shows, however old it is.
     pub fn shown_hold(&self, mode: Mode, input: Input) -> Result<(), Hold> {
         let seen = self.look.seen.as_ref().map_err(|cause| Hold::Unreachable(cause.clone()))?;
-        if let Some(obstacle) = seen.view.obstacles.first() {
+        let is_typed = !matches!(input, Input::Any);
+        let is_in_the_way = |code: &&String| is_typed || !TO_TYPING.contains(&code.as_str());
+        if let Some(obstacle) = seen.view.obstacles.iter().find(is_in_the_way) {
             return Err(Hold::Obstacle(obstacle.clone()));
         }
         if self.liveness == Liveness::Blocked {
             return Err(Hold::Gate);
         }
         let known = seen.read.as_ref().filter(|(_, reading)| reading.liveness != Liveness::Unknown);
-        let (profile, reading) = known.ok_or(Hold::UnknownScreen)?;
-        if self.liveness == Liveness::Working && !(mode == Mode::Steer && profile.steers()) {
+        let reading = known.map(|(_, reading)| reading).filter(|_| is_typed);
+        if is_typed && reading.is_none() {
+            return Err(Hold::UnknownScreen);
+        }
+        // Typing needs the screen's own leave, whatever the agent says.
+        let is_working = self.liveness == Liveness::Working
+            || reading.is_some_and(|reading| reading.liveness == Liveness::Working)
+            || (self.is_finishing && !matches!(input, Input::Only(_)));
+        if is_working && !(mode == Mode::Steer && self.look.profile().is_some_and(|it| it.steers()))
+        {
             return Err(Hold::Working);
         }
+        let Some(reading) = reading else { return Ok(()) };
         input.check(reading)?;
         if seen.view.last_key_ms_ago.is_some_and(|ago| ago < TYPING_MS) {
             return Err(Hold::Typing);

@@ -4,16 +4,27 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Phase};
 use crate::admission::Sending;
-use crate::envelope::{self, Envelope};
+use crate::envelope::{self, Envelope, Purpose};
+use crate::requests::Request;
 use crate::screen::Profile;
 use crate::store::Stamp;
 use crate::store::records::{StoredAddress, StoredMode, StoredState};
-use crate::wit::{Address, Mode, Process, State};
+use crate::wit::{Address, Ending, Letter, Mode, Process, State};
 
 /// A longer body is stored apart, so that neither memory nor a change of phase has to carry it.
 const INLINE_BYTES: usize = 4_096;
 /// How much of a body is shown where there is no room for all of it.
 const PREVIEW_BYTES: usize = 256;
+
+/// What a message tells an asker of its request. It asks for no reply and deepens no chain (R4, R5).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    /// The reply that ended it.
+    Reply,
+    /// The component's own word.
+    Notice,
+}
 
 /// The fields that make up its phase are private: only [`Message::after`] changes them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,11 +64,16 @@ pub struct Message {
     dismissed: bool,
     pub accepted: Stamp,
     updated: Stamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub news: Option<News>,
 }
 
 impl Message {
     pub fn new(sending: Sending, number: u64, depth: u32, keys: Vec<String>, now: Stamp) -> Self {
-        let Sending { sender, target, by_operator, mode, letter, in_reply_to } = sending;
+        let Sending { sender, target, by_operator, mode, letter, in_reply_to, is_request } =
+            sending;
         Self {
             number,
             sender,
@@ -78,6 +94,31 @@ impl Message {
             dismissed: false,
             accepted: now,
             updated: now,
+            request: is_request.then(Request::default),
+            news: None,
+        }
+    }
+
+    /// A notice about a request, to its asker.
+    pub fn notice(
+        request: &Self,
+        request_id: String,
+        body: String,
+        number: u64,
+        now: Stamp,
+    ) -> Self {
+        let sending = Sending {
+            sender: request.target.clone(),
+            target: request.sender.clone(),
+            by_operator: false,
+            mode: Mode::FollowUp,
+            letter: Letter { body, key: None, again: true },
+            in_reply_to: Some(request_id),
+            is_request: false,
+        };
+        Self {
+            news: Some(News::Notice),
+            ..Self::new(sending, number, request.depth, Vec::new(), now)
         }
     }
 
@@ -149,7 +190,62 @@ impl Message {
         self.claimed.unwrap_or(self.accepted)
     }
 
-    /// Whether it is kept in memory.
+    /// When its agent got it, or may first have.
+    pub fn taken(&self) -> Stamp {
+        if self.phase() == Phase::Read { self.updated } else { self.claimed() }
+    }
+
+    /// The process that has it, or may have.
+    pub fn taker(&self) -> Option<Process> {
+        let pair = match self.phase() {
+            Phase::Read => self.request.as_ref()?.reader,
+            Phase::Submitted | Phase::Stalled | Phase::InDoubt | Phase::Active => self.written_to,
+            _ => None,
+        };
+        pair.map(|(pid, started)| Process { pid, started })
+    }
+
+    /// The code for who or what cleared it.
+    pub fn cleared_as(&self) -> &str {
+        self.note().map_or("cleared", |(code, _)| code)
+    }
+
+    /// The depth that its target's chain has at least, once it has this.
+    pub fn chain_depth(&self) -> u32 {
+        if self.news.is_some() { 0 } else { self.depth }
+    }
+
+    pub fn is_notice(&self) -> bool {
+        self.news == Some(News::Notice)
+    }
+
+    /// It is a request, and has ended.
+    pub fn has_ended(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.ended().is_some())
+    }
+
+    /// It is a request that was answered, or whose turn finished.
+    pub fn is_dealt_with(&self) -> bool {
+        let ending = self.request.as_ref().and_then(|request| Some(request.ended()?.ending));
+        matches!(ending, Some(Ending::Answered | Ending::Finished))
+    }
+
+    /// It is a request, and its asker has yet to be told an ending.
+    pub fn is_followed(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| !request.is_told)
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.is_open() || self.is_followed()
+    }
+
+    /// When it came to its state or, if that was later, ended.
+    pub fn last_changed(&self) -> Stamp {
+        let ended = self.request.as_ref().and_then(|request| Some(request.ended()?.at));
+        ended.filter(|at| at.is_after(self.updated)).unwrap_or(self.updated)
+    }
+
+    /// Whether it is in its target's queue.
     pub fn is_open(&self) -> bool {
         let phase = self.phase();
         phase.is_pending()
@@ -191,6 +287,11 @@ impl Message {
             by_operator: self.by_operator,
             in_reply_to: self.in_reply_to.as_deref(),
             body,
+            purpose: match self.news {
+                None => Purpose::Message,
+                Some(News::Reply) => Purpose::Answer,
+                Some(News::Notice) => Purpose::Notice,
+            },
         };
         envelope::compose_in(self.wording(), &envelope, profile)
     }

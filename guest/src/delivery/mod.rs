@@ -14,5 +14,5 @@ mod phase;
 
 pub use self::courier::{Couriers, hold_of};
 pub use self::hold::{Conditions, Hold, Input, standing_hold};
-pub use self::message::Message;
-pub use self::phase::{Doubt, Event, Phase, Proof};
+pub use self::message::{Message, News};
+pub use self::phase::{DECLINED, Doubt, Event, Phase, Proof};

@@ -48,6 +48,14 @@ pub enum Event {
     HandedOver,
     Expired,
     Cleared,
+    /// Its sender or the operator took it back.
+    Cancelled,
+    /// It is a notice, and its target has had later news.
+    Outdated,
+    /// The agent's own channel turned it down by policy, for this cause.
+    Refused(String),
+    /// The agent was given it as a prompt, and did not run it.
+    Declined,
     /// It no longer needs anyone's attention.
     Dismissed,
 }
@@ -83,7 +91,8 @@ impl Phase {
             (Queued, Claimed(_)) => Pasting,
             (Queued, HandedOver) => Read,
             (Queued | NotSubmitted, Event::Expired) => Self::Expired,
-            (Queued | NotSubmitted, Event::Cleared) => Self::Cleared,
+            (Queued | NotSubmitted, Event::Cleared | Cancelled) => Self::Cleared,
+            (Queued, Outdated) | (Pasting, Refused(_)) => Self::Cleared,
 
             (Pasting, Released | ProcessEnded) => Queued,
             (Pasting, Pasted) | (NotSubmitted, Claimed(_)) => Entering,
@@ -95,6 +104,11 @@ impl Phase {
             (Entering | NotSubmitted, ProcessEnded) => InDoubt,
             (Submitted, TimedOut { .. } | ProcessEnded) => Stalled,
             (Stalled | InDoubt, Dismissed) => self,
+            // A screen shows a prompt, and work, while a hook has yet to turn it down.
+            (
+                Pasting | Entering | NotSubmitted | Submitted | Stalled | InDoubt | Active,
+                Declined,
+            ) => Stalled,
 
             // An agent may answer what it found in its log, while the text is still in its input.
             (Pasting | Entering | NotSubmitted, Taken(Proof::Answered)) => return None,
@@ -120,6 +134,8 @@ impl Phase {
 /// The codes of the doubts after which the text may yet turn up in the input.
 pub const MAY_BE_IN_INPUT: [&str; 3] = ["interrupted", "write_uncertain", "paste_not_shown"];
 
+pub const DECLINED: &str = "declined";
+
 impl Event {
     /// How a message that was in phase `from` came to its next: a code, and the same for people.
     pub fn note(&self, from: Phase) -> Option<(String, String)> {
@@ -130,6 +146,16 @@ impl Event {
                 let text = format!("the write may or may not have happened: {}", cause.trim());
                 return Some(("write_uncertain".to_owned(), text));
             }
+            Self::Refused(cause) => {
+                let text =
+                    format!("the agent's own settings refuse it: {}", redact::plain(cause).trim());
+                return Some(("refused_by_agent".to_owned(), text));
+            }
+            Self::Declined => (
+                DECLINED,
+                "the agent was given it, and no turn ran; a hook of its user may have declined it",
+            ),
+            Self::Outdated => ("outdated", "its target has had later news of the request"),
             Self::Doubted(Doubt::Interrupted) => {
                 ("interrupted", "peerage stopped in the middle of the write")
             }
@@ -157,9 +183,10 @@ impl Event {
             }
             Self::Taken(Proof::SeenWorking) => ("seen_working", "the agent was seen working on it"),
             Self::Taken(Proof::Answered) => ("answered", "its target has answered it"),
-            Self::Expired | Self::Cleared if from == Phase::NotSubmitted => {
+            Self::Expired | Self::Cleared | Self::Cancelled if from == Phase::NotSubmitted => {
                 ("left_in_input", "its text may still be in the agent's input, unsubmitted")
             }
+            Self::Cancelled => ("cancelled", "it was taken back before it was delivered"),
             _ => return None,
         };
         Some((code.to_owned(), text.to_owned()))

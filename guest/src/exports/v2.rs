@@ -62,15 +62,95 @@ impl upkeep::Guest for Component {
 }
 
 impl channels::Guest for Component {
-    fn hand_over_order(_: ExchangeBorrow<'_>, effect: u64) -> Result<Handover, Problem> {
-        Err(no_handover(effect))
+    fn hand_over_order(exchange: ExchangeBorrow<'_>, effect: u64) -> Result<Handover, Problem> {
+        of(&exchange).handover(effect)
     }
 
-    fn hand_over_done(_: ExchangeBorrow<'_>, _: Instant, effect: u64, _: HandoverOutcome) -> Taken {
-        Err(no_handover(effect))
+    fn hand_over_done(
+        exchange: ExchangeBorrow<'_>,
+        now: Instant,
+        effect: u64,
+        outcome: HandoverOutcome,
+    ) -> Taken {
+        of(&exchange).complete_handover(now, effect, outcome)
     }
 }
 
-fn no_handover(effect: u64) -> Problem {
-    Problem::new("unknown_effect", format!("effect {effect} is not a hand-over that is under way"))
+impl turns::Guest for Component {
+    fn report(exchange: ExchangeBorrow<'_>, call: Call, report: TurnReport) -> Taken {
+        of(&exchange).call(call, Request::Report(report))
+    }
+
+    fn report_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Reported, Problem> {
+        result!(exchange, ticket, Reported)
+    }
+
+    fn exited(
+        exchange: ExchangeBorrow<'_>,
+        now: Instant,
+        process: Process,
+        status: ExitStatus,
+    ) -> Taken {
+        of(&exchange).exited(now, process, status)
+    }
+
+    fn transcript(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        agent: String,
+        turns: Option<u32>,
+    ) -> Taken {
+        of(&exchange).call(call, Request::Transcript { agent, turns })
+    }
+
+    fn transcript_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<TurnList, Problem> {
+        result!(exchange, ticket, TurnList)
+    }
+}
+
+impl requests::Guest for Component {
+    fn ask(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        target: String,
+        letter: Letter,
+        mode: Mode,
+        waits: bool,
+    ) -> Taken {
+        of(&exchange).call(call, Request::Ask { target, letter, mode, waits })
+    }
+
+    fn collect(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        message_ids: Vec<String>,
+        any: bool,
+        timeout_ms: u64,
+    ) -> Taken {
+        of(&exchange).call(call, Request::Collect { message_ids, any, timeout_ms })
+    }
+
+    fn collect_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Collection, Problem> {
+        result!(exchange, ticket, Collection)
+    }
+
+    fn inspect(exchange: ExchangeBorrow<'_>, call: Call, message_id: String) -> Taken {
+        of(&exchange).call(call, Request::Inspect(message_id))
+    }
+
+    fn inspect_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<RequestStatus, Problem> {
+        result!(exchange, ticket, RequestStatus)
+    }
+
+    fn withdraw(exchange: ExchangeBorrow<'_>, call: Call, message_id: String) -> Taken {
+        of(&exchange).call(call, Request::Withdraw(message_id))
+    }
+
+    fn everyone(exchange: ExchangeBorrow<'_>, call: Call) -> Taken {
+        of(&exchange).call(call, Request::Everyone)
+    }
+
+    fn everyone_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Vec<String>, Problem> {
+        result!(exchange, ticket, Names)
+    }
 }

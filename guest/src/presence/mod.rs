@@ -17,7 +17,7 @@ pub use self::providers::Providers;
 pub use self::session::Session;
 use crate::runtime::Runtime;
 use crate::screen::{Profile, Profiles};
-use crate::wit::{Address, Binding, Identity, Lineage, Liveness, Presence, Process};
+use crate::wit::{Address, Binding, ExitStatus, Identity, Lineage, Liveness, Presence, Process};
 
 /// How many processes of sessions that are gone are still told from the operator's.
 const FORMER_PROCESSES: usize = 1_024;
@@ -39,6 +39,8 @@ pub struct Sessions {
     by_agent: RefCell<BTreeMap<Address, Rc<Session>>>,
     by_process: RefCell<FxHashMap<Process, Rc<Session>>>,
     former: RefCell<VecDeque<Process>>,
+    /// The processes that ended last: when that became known, and how they ended.
+    exits: RefCell<VecDeque<(Process, u64, Option<ExitStatus>)>>,
 }
 
 fn processes_of(binding: &Binding) -> impl Iterator<Item = Process> + use<> {
@@ -52,8 +54,8 @@ impl Sessions {
         profiles: Rc<RefCell<Profiles>>,
         listener: Listener,
     ) -> Self {
-        let (by_agent, by_process, former) = Default::default();
-        Self { runtime, providers, profiles, listener, by_agent, by_process, former }
+        let (by_agent, by_process, former, exits) = Default::default();
+        Self { runtime, providers, profiles, listener, by_agent, by_process, former, exits }
     }
 
     pub fn latest(&self, agent: &Address) -> Option<Rc<Session>> {
@@ -113,8 +115,32 @@ impl Sessions {
 
     /// The session's process is gone.
     pub fn end(&self, session: &Session) {
+        if !session.has_ended() {
+            self.note_exit(session.process(), None);
+        }
         session.end();
         (self.listener)(session, News::Ended);
+    }
+
+    /// The host knows how a process has ended.
+    pub fn exited(&self, process: Process, status: ExitStatus) {
+        let session = self.by_process.borrow().get(&process).cloned();
+        if let Some(session) = session.filter(|session| session.process() == process) {
+            self.end(&session);
+            self.note_exit(process, Some(status));
+        }
+    }
+
+    fn note_exit(&self, process: Process, status: Option<ExitStatus>) {
+        let mut exits = self.exits.borrow_mut();
+        exits.push_front((process, self.runtime.now(), status));
+        exits.truncate(FORMER_PROCESSES);
+    }
+
+    /// For how long a process has been known to be gone, and how it ended.
+    pub fn exit_of(&self, process: Process) -> (u64, Option<ExitStatus>) {
+        let exit = self.exits.borrow().iter().find(|(gone, ..)| *gone == process).copied();
+        exit.map_or((u64::MAX, None), |(_, at, status)| (self.runtime.since(at), status))
     }
 
     pub fn identify(&self, lineage: &Lineage) -> Identity {

@@ -1,19 +1,21 @@
-//! One bound process, and its liveness by its screen, its provider and its hooks (P2).
-//!
-//! Only the screen can say that an agent is ready. The others can only say that it is busy.
+//! One bound process, and its liveness by its own word, its screen and its provider (P2, T2).
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
 use super::Look;
 use super::looking::Polling;
 use crate::runtime::Notify;
-use crate::wit::{Address, Binding, Liveness, Process};
+use crate::store::Stamp;
+use crate::turns::{Report, Said, Sight, TurnRecord};
+use crate::wit::{Address, Binding, Liveness, Process, View};
 
 /// How long a hook is believed against a screen that shows nothing of it.
 const HOOK_TRUST_MS: u64 = 2_000;
 /// How long after taking a message an agent may need to show that it works.
 const TURN_START_MS: u64 = 300;
+/// For how long a channel that took nothing is passed over, so that the message can be typed.
+const CHANNEL_REST_MS: u64 = 5_000;
 
 /// Holding one pins the process (W1): a replacement gets a session of its own.
 pub struct Session {
@@ -30,6 +32,8 @@ pub struct Session {
     hint: Cell<Option<Hint>>,
     changes: Cell<Changes>,
     prompted_at: Cell<Option<u64>>,
+    turns: RefCell<TurnRecord>,
+    channel_rests_until: Cell<u64>,
     pub(super) polling: Polling,
     /// Notified when its state changes, and when it ends.
     pub changed: Notify,
@@ -40,7 +44,7 @@ pub struct Judgement {
     pub basis: &'static str,
 }
 
-/// Word that an agent is busy, which its screen may not show yet.
+/// Word of a dialog, or of work outside a reported turn, which its screen may not show yet.
 #[derive(Clone, Copy)]
 struct Hint {
     liveness: Liveness,
@@ -80,6 +84,15 @@ fn caution(liveness: Liveness) -> u8 {
     }
 }
 
+/// A provider's guess at the state. It counts only where nothing else does, and only as a sign of being busy.
+fn guess(view: &View) -> Option<Liveness> {
+    match view.details.iter().find(|detail| detail.name == "provider_guess")?.value.as_str() {
+        "working" => Some(Liveness::Working),
+        "blocked" => Some(Liveness::Blocked),
+        _ => None,
+    }
+}
+
 impl Session {
     pub(super) fn new(binding: Binding) -> Self {
         let (ended, look, outdated, hint, changes, prompted_at, polling, changed) =
@@ -97,6 +110,8 @@ impl Session {
             hint,
             changes,
             prompted_at,
+            turns: RefCell::default(),
+            channel_rests_until: Cell::default(),
             polling,
             changed,
         }
@@ -164,6 +179,33 @@ impl Session {
         self.look.replace(Some(Rc::clone(look)))
     }
 
+    pub fn turns(&self) -> Ref<'_, TurnRecord> {
+        self.turns.borrow()
+    }
+
+    pub fn turns_mut(&self) -> RefMut<'_, TurnRecord> {
+        self.turns.borrow_mut()
+    }
+
+    /// Lets a look confirm or end a running turn.
+    pub fn observe_turn(&self, look: &Look, now: Stamp) {
+        if let Some(view) = look.view().filter(|_| !look.is_off_screen()) {
+            let shows = look.reading().map_or(Liveness::Unknown, |reading| reading.liveness);
+            self.turns_mut().observe(
+                &Sight { at: look.asked_at, view, shows, has_draft: look.has_draft() },
+                now,
+            );
+        }
+    }
+
+    pub fn may_try_channel(&self, now: u64) -> bool {
+        now >= self.channel_rests_until.get()
+    }
+
+    pub fn channel_failed(&self, now: u64) {
+        self.channel_rests_until.set(now.saturating_add(CHANNEL_REST_MS));
+    }
+
     pub fn changes(&self) -> Changes {
         self.changes.get()
     }
@@ -193,7 +235,14 @@ impl Session {
             return Judgement { liveness: Liveness::Unknown, basis: "process" };
         }
         let liveness = look.reading().map_or(Liveness::Unknown, |reading| reading.liveness);
-        let mut judgement = Judgement { liveness, basis: "screen" };
+        let mut judgement = match (liveness, self.turns().liveness(look.asked_at)) {
+            (Liveness::Blocked, _) => Judgement { liveness, basis: "screen" },
+            (_, Some(liveness)) => Judgement { liveness, basis: "hook" },
+            (Liveness::Unknown, None) if let Some(liveness) = guess(view) => {
+                Judgement { liveness, basis: "provider" }
+            }
+            (_, None) => Judgement { liveness, basis: "screen" },
+        };
         let provider = view.provider_state.map(|liveness| (liveness, "provider"));
         let hint = self.hint.get().map(|hint| (hint.liveness, hint.basis));
         for (liveness, basis) in [hint, provider].into_iter().flatten() {
@@ -206,13 +255,26 @@ impl Session {
         judgement
     }
 
-    /// Takes in a hook that says that the agent works, is at a gate, or has ended its turn.
-    pub fn hook(&self, liveness: Liveness, now: u64) {
+    /// Takes in what the agent says. Returns what it is doing by that, if that is about the present.
+    pub fn report(&self, report: Report, stamp: Stamp) -> Option<Liveness> {
+        let liveness = match report.said {
+            Said::Dialog(_) => Liveness::Blocked,
+            Said::Ended { .. } | Said::Opened => Liveness::Idle,
+            Said::Began(..) | Said::Progress => Liveness::Working,
+        };
+        let (now, is_present) = (stamp.monotonic_ms, self.turns_mut().report(report, stamp));
+        if !is_present {
+            return None;
+        }
+        let is_on_record = self.turns().liveness(now) == Some(liveness);
+        self.hint.set(None);
         match liveness {
-            Liveness::Idle => self.hint.set(None),
+            _ if is_on_record => self.note(liveness, now),
+            Liveness::Idle => {}
             busy => self.set_hint(busy, "hook", now, HOOK_TRUST_MS),
         }
         self.outdate();
+        Some(liveness)
     }
 
     /// A hook has reported a prompt that holds no message.
@@ -239,8 +301,8 @@ impl Session {
     fn retire_hint(&self, look: &Look) {
         let (Some(hint), Ok(_)) = (self.hint.get(), &look.seen) else { return };
         let shown = look.reading().map(|reading| reading.liveness) == Some(hint.liveness);
-        // Some agents drop their working cue while the input holds a draft.
-        let hidden = hint.basis == "hook" && hint.liveness == Liveness::Working && look.has_draft();
+        // A dialog that no profile knows is still a dialog.
+        let hidden = hint.liveness == Liveness::Blocked && look.known_reading().is_none();
         if shown {
             // The screen has caught up, and will tell when it is over.
             self.hint.set(Some(Hint { until: 0, ..hint }));

@@ -19,15 +19,23 @@ use futures_util::stream::FuturesUnordered;
 use rustc_hash::FxHashMap;
 
 pub use self::sync::{Guard, Mutex, Notify};
-use crate::wit::{Action, Answer, Effect, Instant, Outcome, Problem, Reply, Step};
+use crate::wit::{
+    Action, Answer, Effect, Extension, Handover, HandoverOutcome, Instant, Outcome, Problem, Reply,
+    Step,
+};
 
 type Task = LocalBoxFuture<'static, ()>;
 
 /// An effect that the host has not reported on.
 struct Pending {
     fits: fn(&Outcome) -> bool,
-    task: Sender<Outcome>,
+    task: Sender<Result<Outcome, Refusal>>,
+    /// The order of a `hand-over`.
+    handover: Option<Handover>,
 }
+
+/// An agent's own policy has turned a hand-over down, for this cause.
+pub struct Refusal(pub String);
 
 /// The pause between two looks: short at first, and longer the longer nothing happens.
 pub fn poll_interval(waited_ms: u64, least_ms: u64, most_ms: u64) -> u64 {
@@ -37,7 +45,8 @@ pub fn poll_interval(waited_ms: u64, least_ms: u64, most_ms: u64) -> u64 {
 fn fitting_outcomes(action: &Action) -> fn(&Outcome) -> bool {
     use Outcome::*;
     match action {
-        Action::Commit(_) | Action::Extension(_) => |outcome| matches!(outcome, Done),
+        Action::Commit(_) => |outcome| matches!(outcome, Done),
+        Action::Extension(_) => |outcome| matches!(outcome, Done | Gone),
         Action::Fetch(_) | Action::Scan(_) => |outcome| matches!(outcome, Entries(_)),
         Action::Look(_) => |outcome| matches!(outcome, Seen(_) | Gone),
         Action::Read(_) => |outcome| matches!(outcome, Text(_) | Gone),
@@ -105,17 +114,54 @@ impl Runtime {
 
     /// Asks the host to act, and waits for the outcome however long it takes.
     pub async fn perform(&self, action: Action) -> Outcome {
+        self.order(action, None).await.unwrap_or_else(|Refusal(cause)| Outcome::Failed(cause))
+    }
+
+    async fn order(&self, action: Action, handover: Option<Handover>) -> Result<Outcome, Refusal> {
         let id = self.last_effect.get() + 1;
         self.last_effect.set(id);
         let (task, outcome) = oneshot::channel();
-        self.pending.borrow_mut().insert(id, Pending { fits: fitting_outcomes(&action), task });
+        self.pending
+            .borrow_mut()
+            .insert(id, Pending { fits: fitting_outcomes(&action), task, handover });
         self.effects.borrow_mut().push(Effect { id, action });
-        outcome.await.unwrap_or_else(|_| no_answer())
+        outcome.await.unwrap_or_else(|_| Ok(no_answer()))
     }
 
     /// The same, but silence for `timeout_ms` is an uncertain outcome.
     pub async fn perform_within(&self, action: Action, timeout_ms: u64) -> Outcome {
         self.before(self.after(timeout_ms), self.perform(action)).await.unwrap_or_else(no_answer)
+    }
+
+    /// `failed` means that the channel certainly took nothing.
+    pub async fn hand_over(&self, handover: Handover, timeout_ms: u64) -> Result<Outcome, Refusal> {
+        let action = Action::Extension(Extension {
+            name: "hand-over".into(),
+            binding: Some(handover.binding.clone()),
+            details: Vec::new(),
+        });
+        let outcome = self.before(self.after(timeout_ms), self.order(action, Some(handover))).await;
+        outcome.unwrap_or_else(|| Ok(no_answer()))
+    }
+
+    pub fn handover(&self, id: u64) -> Result<Handover, Problem> {
+        self.pending.borrow().get(&id).and_then(|effect| effect.handover.clone()).ok_or_else(|| {
+            let reason = format!("effect {id} is no hand-over that waits for its outcome");
+            Problem::new("unknown_effect", reason)
+        })
+    }
+
+    pub fn complete_handover(&self, id: u64, outcome: HandoverOutcome) -> Result<(), Problem> {
+        self.handover(id)?;
+        let outcome = match outcome {
+            HandoverOutcome::Taken => Ok(Outcome::Done),
+            HandoverOutcome::Unavailable(cause) => Ok(Outcome::Failed(cause)),
+            HandoverOutcome::Refused(cause) => Err(Refusal(cause)),
+            HandoverOutcome::Uncertain(cause) => Ok(Outcome::Uncertain(cause)),
+            HandoverOutcome::Gone => Ok(Outcome::Gone),
+        };
+        self.pending.borrow_mut().remove(&id).map(|effect| effect.task.send(outcome));
+        Ok(())
     }
 
     pub fn complete(&self, id: u64, outcome: Outcome) -> Result<(), Problem> {
@@ -132,7 +178,7 @@ impl Runtime {
         }
         // A task that gave up waiting has no use for a late outcome.
         if let Some(effect) = pending.remove(&id) {
-            effect.task.send(outcome).ok();
+            effect.task.send(Ok(outcome)).ok();
         }
         Ok(())
     }

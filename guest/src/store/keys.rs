@@ -5,6 +5,9 @@
 //! | `head` | [`Head`](super::Head) |
 //! | `message/NUMBER` | [`Message`](crate::delivery::Message) |
 //! | `text/NUMBER` | its body, if that is long |
+//! | `answer/NUMBER` | the final text that it ended with, if it is a request |
+//! | `turns/GOAL/AGENT` | a process, and its [`TurnRecord`](crate::turns::TurnRecord) |
+//! | `transcript/GOAL/AGENT/TIME` | an ended [`Turn`] |
 //! | `binding/GOAL/AGENT`, `chain/GOAL/AGENT` | an agent's binding, and its chain |
 //! | `shared/GOAL/AGENT` | empty: its bound session has moved to a shared process |
 //! | `open/NUMBER`, `goal/GOAL/NUMBER`, `party/GOAL/AGENT/NUMBER` | empty: indexes of messages |
@@ -14,14 +17,18 @@ use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 
-use super::records::damaged;
+use super::records::{Stamp, damaged};
 use crate::delivery::Message;
 use crate::scope::OPERATOR;
+use crate::turns::Turn;
 use crate::wit::{Address, Entry, Problem, Range};
 
 pub const HEAD: &str = "head";
 pub const MESSAGES: &str = "message/";
 pub const TEXTS: &str = "text/";
+pub const ANSWERS: &str = "answer/";
+pub const TURNS: &str = "turns/";
+pub const TRANSCRIPTS: &str = "transcript/";
 pub const OPEN: &str = "open/";
 pub const BINDINGS: &str = "binding/";
 pub const SHARED: &str = "shared/";
@@ -54,6 +61,16 @@ pub fn party_log(agent: &Address) -> String {
     of_agent("party/", agent) + "/"
 }
 
+pub fn transcript(agent: &Address) -> String {
+    of_agent(TRANSCRIPTS, agent) + "/"
+}
+
+/// An agent's turns sort by when they began.
+pub fn of_turn(agent: &Address, turn: &Turn) -> String {
+    let Stamp { run, monotonic_ms, .. } = turn.started;
+    format!("{}{run:016x}{monotonic_ms:016x}{:08x}", transcript(agent), turn.number)
+}
+
 /// The keys under which logs find a message.
 pub fn in_logs(Message { sender, target, number, .. }: &Message) -> [String; 4] {
     [goal_log(&sender.goal), goal_log(&target.goal), party_log(sender), party_log(target)]
@@ -70,6 +87,11 @@ pub fn of_sender_key(sender: &Address, key: &str) -> String {
 pub fn of_body(sender: &Address, target: &Address, body: &str, answers: Option<&str>) -> String {
     let parts = [&*sender.goal, &sender.agent, &target.goal, &target.agent, body];
     digest("body/", parts.into_iter().chain(answers))
+}
+
+/// A request repeats no plain message.
+pub fn of_request(sender: &Address, target: &Address, body: &str) -> String {
+    of_body(sender, target, body, Some("request"))
 }
 
 fn digest<'a>(prefix: &str, parts: impl IntoIterator<Item = &'a str>) -> String {

@@ -9,6 +9,8 @@ mod opening;
 mod queue;
 mod reading;
 pub mod records;
+mod requests;
+mod transcripts;
 mod upkeep;
 
 use std::cell::{Cell, RefCell};
@@ -19,6 +21,7 @@ pub use self::head::Head;
 pub use self::queue::Queue;
 pub use self::reading::RECORDS_PER_READ;
 pub use self::records::Stamp;
+pub use self::requests::Requests;
 use crate::delivery::Message;
 use crate::runtime::{Guard, Mutex, Runtime};
 use crate::wit::{Action, Address, Change, Outcome, Problem};
@@ -38,6 +41,8 @@ pub struct Store {
     /// The queues that are not empty.
     queues: RefCell<BTreeMap<Address, Queue>>,
     no_queue: Queue,
+    /// By their targets, where there are any.
+    requests: RefCell<BTreeMap<Address, Requests>>,
 }
 
 /// Changes that are stored together or not at all.
@@ -62,7 +67,7 @@ fn failed(cause: &str) -> Problem {
 impl Store {
     pub fn new(runtime: Rc<Runtime>, seed: u64) -> Self {
         let (lock, head, opened, queues, no_queue) = Default::default();
-        Self { runtime, seed, lock, head, opened, queues, no_queue }
+        Self { runtime, seed, lock, head, opened, queues, no_queue, requests: RefCell::default() }
     }
 
     pub async fn lock(&self) -> Guard {
@@ -91,7 +96,11 @@ impl Store {
     }
 
     pub fn id_of(&self, message: &Message) -> String {
-        self.head.get().id_of(message.number)
+        self.id_of_number(message.number)
+    }
+
+    pub fn id_of_number(&self, number: u64) -> String {
+        self.head.get().id_of(number)
     }
 
     pub fn number_of(&self, id: &str) -> Option<u64> {
@@ -112,6 +121,25 @@ impl Store {
             }
             None => self.runtime.since(then.monotonic_ms),
         }
+    }
+
+    /// How long ago the store was read.
+    pub fn open_for_ms(&self) -> u64 {
+        self.opened.get().map_or(0, |opened| self.runtime.since(opened.monotonic_ms))
+    }
+
+    pub fn requests<T>(&self, target: &Address, read: impl FnOnce(&Requests) -> T) -> T {
+        read(self.requests.borrow().get(target).unwrap_or(&Requests::default()))
+    }
+
+    /// A request whose asker has yet to be told its ending.
+    pub fn followed(&self, target: &Address, number: u64) -> Option<Rc<Message>> {
+        self.requests(target, |requests| requests.get(number).cloned())
+    }
+
+    /// The agents that have such requests, sorted.
+    pub fn asked(&self) -> Vec<Address> {
+        self.requests.borrow().keys().cloned().collect()
     }
 
     pub fn queue<T>(&self, target: &Address, read: impl FnOnce(&Queue) -> T) -> T {
@@ -138,6 +166,14 @@ impl Store {
         if queue.is_empty() {
             queues.remove(&message.target);
         }
+        if message.request.is_some() {
+            let mut all = self.requests.borrow_mut();
+            let requests = all.entry(message.target.clone()).or_default();
+            requests.update(&message);
+            if requests.is_empty() {
+                all.remove(&message.target);
+            }
+        }
         message
     }
 
@@ -153,7 +189,7 @@ impl Store {
             head.last_number = head.last_number.max(number);
             changes.extend(message.take_long_body().map(|it| records::put(key(keys::TEXTS), &it)));
             changes.push(records::put_message(key(keys::MESSAGES), message));
-            let index = if message.is_open() { records::mark } else { records::delete };
+            let index = if message.is_in_memory() { records::mark } else { records::delete };
             changes.push(index(key(keys::OPEN)));
         }
         changes.push(records::put(keys::HEAD.into(), &head));

@@ -12,6 +12,7 @@ pub struct Restored {
     /// Each with whether its session has moved to a shared process.
     pub bindings: Vec<(Binding, bool)>,
     pub chains: Vec<Entry>,
+    pub turns: Vec<Entry>,
     /// The messages that were being written, as they are now: in doubt.
     pub interrupted: Vec<Rc<Message>>,
 }
@@ -39,7 +40,7 @@ impl Store {
         };
         let stored = all(keys::BINDINGS).await?;
         let bindings = stored.iter().map(read).collect::<Result<_, _>>()?;
-        let chains = all(keys::CHAINS).await?;
+        let (chains, turns) = (all(keys::CHAINS).await?, all(keys::TURNS).await?);
 
         head.run = head.run.wrapping_add(1);
         self.head.set(head);
@@ -51,6 +52,6 @@ impl Store {
                 None => drop(self.remember(lock, message)),
             }
         }
-        Ok(Restored { bindings, chains, interrupted })
+        Ok(Restored { bindings, chains, turns, interrupted })
     }
 }

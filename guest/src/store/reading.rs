@@ -59,7 +59,15 @@ impl Store {
         if let Some(body) = message.whole_body() {
             return Ok(body.to_owned());
         }
-        let key = keys::numbered(keys::TEXTS, message.number);
+        self.text(keys::numbered(keys::TEXTS, message.number)).await
+    }
+
+    /// The text that a request ended with.
+    pub async fn final_text(&self, request: &Message) -> Result<String, Problem> {
+        self.text(keys::numbered(keys::ANSWERS, request.number)).await
+    }
+
+    async fn text(&self, key: String) -> Result<String, Problem> {
         let found = self.fetch(vec![key.clone()]).await?;
         records::read(found.first().ok_or_else(|| records::damaged(&key, "it is missing"))?)
     }

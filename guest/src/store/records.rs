@@ -1,12 +1,15 @@
 //! The values of the store: a format's version, a space, and JSON. This is a released format.
 //!
-//! Version 2 is that of a message whose body is under a key of its own. All else has version 1.
+//! Version 2 is that of a message whose body is under a key of its own, or that is part of a request.
+//! All else has version 1.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::delivery::Message;
-use crate::wit::{Address, Binding, Change, Entry, Mode, Problem, Process, State};
+use crate::wit::{
+    Address, Binding, Change, Ending, Entry, Mode, Problem, Process, State, TurnEnding,
+};
 
 /// A moment by both clocks. The monotonic one means something only within its run.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -14,6 +17,13 @@ pub struct Stamp {
     pub run: u64,
     pub monotonic_ms: u64,
     pub wall_ms: i64,
+}
+
+impl Stamp {
+    /// Of two in the same millisecond, each is after the other.
+    pub fn is_after(self, other: Self) -> bool {
+        (self.run, self.monotonic_ms) >= (other.run, other.monotonic_ms)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,6 +56,49 @@ pub enum StoredState {
     Read,
     Expired,
     Cleared,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Ending", rename_all = "snake_case")]
+pub enum StoredEnding {
+    Answered,
+    Finished,
+    Interrupted,
+    Exited,
+    Dropped,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "TurnEnding", rename_all = "snake_case")]
+pub enum StoredTurnEnding {
+    Finished,
+    Interrupted,
+    Failed,
+    Declined,
+}
+
+pub mod optional_exit_status {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::wit::ExitStatus;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(remote = "ExitStatus", rename_all = "snake_case")]
+    enum StoredExitStatus {
+        Code(i32),
+        Signal(i32),
+    }
+
+    #[derive(Serialize, Deserialize)]
+    struct Status(#[serde(with = "StoredExitStatus")] ExitStatus);
+
+    pub fn serialize<S: Serializer>(status: &Option<ExitStatus>, to: S) -> Result<S::Ok, S::Error> {
+        status.map(Status).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<ExitStatus>, D::Error> {
+        Ok(Option::deserialize(from)?.map(|Status(status)| status))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,7 +158,8 @@ pub fn put(key: String, record: &impl Serialize) -> Change {
 }
 
 pub fn put_message(key: String, message: &Message) -> Change {
-    versioned(key, if message.whole_body().is_some() { 1 } else { 2 }, message)
+    let is_plain = message.request.is_none() && message.news.is_none();
+    versioned(key, if is_plain && message.whole_body().is_some() { 1 } else { 2 }, message)
 }
 
 pub fn mark(key: String) -> Change {

@@ -20,7 +20,9 @@ impl Store {
             let Some(last) = entries.last() else { return Ok(()) };
             let messages: Vec<Message> = entries.iter().flat_map(records::read).collect();
             let mut doomed = Vec::new();
-            for message in messages.iter().filter(|it| !it.is_open() && is_old(it.updated())) {
+            for message in
+                messages.iter().filter(|it| !it.is_in_memory() && is_old(it.last_changed()))
+            {
                 doomed.extend(self.keys_of(message).await?);
             }
             if !doomed.is_empty() {
@@ -44,10 +46,17 @@ impl Store {
         // The first release kept a reply's body like any other.
         let mut bodies = vec![of_body(None)];
         bodies.extend(message.in_reply_to.as_deref().map(|id| of_body(Some(id))));
+        bodies.extend(
+            message
+                .request
+                .as_ref()
+                .map(|_| keys::of_request(&message.sender, &message.target, &body)),
+        );
         // A later message with the same body may have taken the record over.
         let is_own = |entry: &Entry| records::read(entry) == Ok(message.number);
         let bodies = self.fetch(bodies).await?.into_iter().filter(is_own).map(|entry| entry.key);
-        let own = [keys::MESSAGES, keys::TEXTS].map(|it| keys::numbered(it, message.number));
+        let own = [keys::MESSAGES, keys::TEXTS, keys::ANSWERS]
+            .map(|it| keys::numbered(it, message.number));
         Ok(bodies.chain(own).chain(keys::in_logs(message)).chain(message.keys.clone()).collect())
     }
 

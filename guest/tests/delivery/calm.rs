@@ -18,7 +18,9 @@ pub fn settle(world: &mut World) {
     steer_into_turns(world);
     finish_unaided(world);
     let end = world.time + CALM_MS;
-    let is_open = |it: &Stored| it.target != "operator" && (!it.is_begun() || it.is_under_way());
+    let is_open = |it: &Stored| {
+        it.target != "operator" && (!it.is_begun() || it.is_under_way()) || it.is_awaited()
+    };
     for round in 0.. {
         if world.time >= end || world.calls.is_empty() && !world.audit.stored.values().any(is_open)
         {
@@ -38,11 +40,13 @@ pub fn settle(world: &mut World) {
     world.audit.conclude(&log);
     invariant!(world.audit, "every call is answered", world.calls.is_empty());
 
-    // Past the time for which anything is kept in view.
-    world.pass(EXPIRY_MS);
-    world.drain();
-    world.pass(ROUND_MS);
-    world.drain();
+    // Past the time for which anything is kept in view, and then the notices of what has expired.
+    for _ in 0..3 {
+        world.pass(EXPIRY_MS);
+        world.drain();
+        comes_about(world, Shows::Idle, |world| world.audit.stored.values().any(is_open));
+        run(world, Shows::Idle);
+    }
     invariant!(world.audit, "with nothing pending it sleeps", world.wake_at_ms.is_none());
 }
 
@@ -70,7 +74,15 @@ fn restore(world: &mut World) {
 }
 
 fn run(world: &mut World, shows: Shows) {
-    world.panes.values_mut().for_each(|pane| pane.show(shows));
+    for (_, agent) in AGENTS {
+        match shows {
+            Shows::Idle => world.end_turn(agent, false),
+            _ => world.panes.get_mut(agent).unwrap().show(shows),
+        }
+    }
+    for (caller, request) in std::mem::take(&mut world.follow_ups) {
+        world.call(caller, request);
+    }
     world.pass(ROUND_MS);
     world.drain();
 }

@@ -7,6 +7,7 @@
 mod audit;
 mod calm;
 mod pane;
+mod reporter;
 mod schedule;
 mod world;
 
@@ -44,7 +45,9 @@ fn no_schedule_breaks_an_invariant() {
     println!("{count} schedules: {total:?}");
     assert!(!total.keys().any(|what| what.starts_with("broken")), "invariants are broken");
     let states = ["active", "stalled", "in_doubt", "read", "expired", "cleared", "crashes"];
-    let unreached: Vec<_> = states.iter().filter(|state| !total.contains_key(**state)).collect();
+    let endings = ["answered", "finished", "interrupted", "exited", "dropped", "final texts"];
+    let unreached: Vec<_> =
+        states.iter().chain(&endings).filter(|it| !total.contains_key(**it)).collect();
     assert!(count < 1_000 || unreached.is_empty(), "no schedule reached {unreached:?}");
 }
 

@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use peerage_guest::wit::{Cursor, Process, Screen, View};
 
+use crate::reporter::{Hooks, Reporter};
+
 pub const PROFILE: &str = r#"
 version = 1
 kind = "simulated"
@@ -81,8 +83,10 @@ pub struct Pane {
     pub deaf: bool,
     /// It takes a prompt and shows nothing of it.
     pub silent: bool,
-    pub has_hooks: bool,
+    pub reporter: Reporter,
     pub channel_open: bool,
+    /// Its policy refuses what comes through its channel.
+    pub refuses: bool,
     /// Its provider sees neither keys nor unread input.
     pub blind: bool,
     pub last_key_at: Option<u64>,
@@ -107,7 +111,8 @@ impl Pane {
             hung: false,
             deaf: false,
             silent: false,
-            has_hooks: false,
+            reporter: Reporter::new(pid, Hooks::None),
+            refuses: false,
             channel_open: false,
             blind: false,
             last_key_at: None,
@@ -140,7 +145,10 @@ impl Pane {
                 }
                 Input::Letter if self.input.len() < 4 => self.input.push(Piece::Typed),
                 Input::Letter => {}
-                Input::Mention(id) => (self.shows, self.transcript) = (Shows::Working, id),
+                Input::Mention(id) => {
+                    (self.shows, self.transcript) = (Shows::Working, id);
+                    deeds.push(Deed::Took(Vec::new()));
+                }
                 Input::Erase => deeds.extend(self.empty_input().into_iter().map(Deed::Lost)),
                 Input::Recall => self.input.extend(self.history.take().map(Piece::Recalled)),
             }

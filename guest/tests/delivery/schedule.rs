@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 use peerage_guest::exchange::Request;
-use peerage_guest::wit::{Identity, Letter, Mode, Receipt};
+use peerage_guest::wit::{Caller, Identity, Letter, Mode, Receipt, TurnEvent, TurnReport};
 
 use crate::audit::{Tally, invariant};
 use crate::calm;
 use crate::pane::{Input, Pane, Shows};
+use crate::reporter::{Hooks, Reporter};
 use crate::world::{AGENTS, Fate, World, as_agent, caller};
 
 pub const STEPS: usize = 300;
@@ -22,6 +23,10 @@ pub struct Schedule {
     unrest: u32,
     pids: u32,
     bodies: u32,
+}
+
+fn as_party(goal: &str, name: &str) -> Caller {
+    if name == "operator" { caller(Identity::Operator, goal) } else { as_agent(name) }
 }
 
 impl Schedule {
@@ -48,6 +53,7 @@ impl Schedule {
                 6..9 => self.pass_time(),
                 9..15 if !self.world.follow_ups.is_empty() => self.follow_up(),
                 roll if (15..15 + self.unrest).contains(&roll) => self.disturb(),
+                99 => self.follow_own(),
                 _ if self.world.flights.is_empty() => self.pass_time(),
                 _ => self.progress(),
             }
@@ -76,17 +82,37 @@ impl Schedule {
         let mut pane = Pane::new(self.pids);
         (pane.silent, pane.channel_open, pane.deaf) =
             (self.one_in(8), self.one_in(8), self.one_in(8));
-        (pane.has_hooks, pane.blind) = (self.one_in(3), self.one_in(3));
-        self.world.panes.insert(agent.1, pane);
+        (pane.refuses, pane.blind) = (self.one_in(6), self.one_in(3));
+        let hooks = self.pick(&[
+            Hooks::None,
+            Hooks::None,
+            Hooks::Signals,
+            Hooks::WithIds,
+            Hooks::InOrder,
+            Hooks::Ends,
+        ]);
+        pane.reporter = Reporter::new(self.pids, hooks);
         self.end_process(agent.1);
+        self.world.panes.insert(agent.1, pane);
         if bind {
             self.world.bind(agent);
+        }
+        if matches!(hooks, Hooks::WithIds | Hooks::Ends) {
+            let opened = TurnReport {
+                event: TurnEvent::ConversationOpened,
+                conversation: None,
+                turn_id: None,
+            };
+            self.world.report(agent.1, Some(opened));
         }
     }
 
     fn end_process(&mut self, agent: &str) {
         self.world.follow_ups.retain(|(caller, _)| *caller != as_agent(agent));
         self.world.audit.note_for(agent, |truth| (truth.doubtful, truth.disturbed) = (true, true));
+        let ended =
+            self.world.panes.get(agent).map(|pane| (pane.process.pid, pane.process.started));
+        self.world.audit.ended_processes.extend(ended);
     }
 
     fn send(&mut self) {
@@ -106,16 +132,29 @@ impl Schedule {
         let key = self.random.bool().then(|| format!("key {}", self.bodies));
         let mode = self.pick(&[Mode::Auto, Mode::Auto, Mode::FollowUp, Mode::Steer]);
         let letter = Letter { body, key, again: self.one_in(8) };
-        self.world.call(sender, Request::Send { target: target.into(), letter, mode });
+        let (target, waits) = (target.into(), self.random.bool());
+        let request = match self.random.bool() {
+            true => Request::Ask { target, letter, mode, waits },
+            false => Request::Send { target, letter, mode },
+        };
+        self.world.call(sender, request);
+    }
+
+    /// The sender of a message waits for its ending, or takes it back.
+    fn follow_own(&mut self) {
+        let Some(Receipt { message_id, sender, .. }) = self.recent_message() else { return };
+        let (any, timeout_ms) = (self.random.bool(), self.pick(&[0, 500, 5_000]));
+        let request = match self.one_in(5) {
+            true => Request::Withdraw(message_id),
+            false => Request::Collect { message_ids: vec![message_id], any, timeout_ms },
+        };
+        self.world.call(as_party(&sender.goal, &sender.agent), request);
     }
 
     /// Every message gets the same answer, whether or not its target has seen more than its id.
     fn reply(&mut self) {
         let Some(Receipt { message_id, target, .. }) = self.recent_message() else { return };
-        let sender = match &*target.agent {
-            "operator" => caller(Identity::Operator, &target.goal),
-            agent => as_agent(agent),
-        };
+        let sender = as_party(&target.goal, &target.agent);
         let letter = Letter { body: "done".into(), key: None, again: false };
         self.world.call(sender, Request::ReplyTo { message_id, letter });
     }
@@ -132,7 +171,7 @@ impl Schedule {
                 let max_bytes = self.pick(&[0, 4_000]);
                 (own, Request::OfferInbox { max_bytes, split: self.random.bool() })
             }
-            9 => {
+            9 if matches!(self.world.panes[agent].reporter.hooks, Hooks::None | Hooks::Signals) => {
                 let event = self.pick(&["turn_started", "turn_ended", "gate_closed"]).into();
                 (own, Request::Signal { event, prompt: None })
             }
@@ -209,8 +248,8 @@ impl Schedule {
                 self.world.feed(agent.1, None);
             }
             _ => {
-                pane.show(Shows::Idle);
                 pane.copy_mode = false;
+                self.world.end_turn(agent.1, roll == 29);
             }
         }
     }

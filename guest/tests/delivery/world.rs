@@ -5,18 +5,20 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use peerage_guest::exchange::{Exchange, Request};
+use peerage_guest::exchange::{Exchange, Output, Request};
 use peerage_guest::registry::Registry;
 use peerage_guest::screen::Profiles;
 use peerage_guest::wit::*;
 
 use crate::audit::{Audit, Stroke, invariant};
-use crate::pane::{Deed, Input, PROFILE, Pane};
+use crate::pane::{Deed, Input, PROFILE, Pane, Shows, id_in};
+use crate::reporter::Hooks;
 
 pub const AGENTS: [(&str, &str); 3] = [("one", "a"), ("one", "b"), ("two", "c")];
 pub const EXPIRY_MS: u64 = 60_000;
 /// After this long the guest gives up on a write.
 const WRITE_PATIENCE_MS: u64 = 10_000;
+const LOOK_PATIENCE_MS: u64 = 5_000;
 /// And after this long on an agent that hangs, if its provider cannot tell.
 const HANG_PATIENCE_MS: u64 = 12_000;
 const ONE: &str = r#"{"version":1,"goal":"one","agents":["a","b"],"work":[{"id":"w","claimed_by":"a","lease":"held"}]}"#;
@@ -39,6 +41,8 @@ pub enum Fate {
 pub struct Flight {
     effect: Effect,
     asked_at: u64,
+    /// What it writes, if anything.
+    write: Option<(Stroke, WriteOrder)>,
     outcome: Option<Outcome>,
 }
 
@@ -68,20 +72,24 @@ pub struct World {
     /// The process of each agent's last bind, unless another bind has been asked for since.
     bound: BTreeMap<String, Process>,
     tickets: u64,
+    hands_over: bool,
+    /// The stamp of the last look at each agent that the guest was given.
+    stamps: BTreeMap<String, String>,
 }
 
 pub fn caller(identity: Identity, goal: &str) -> Caller {
     Caller { identity, acting_as: None, goal: None, default_goal: Some(goal.to_owned()) }
 }
 
-fn open(registry: &Rc<RefCell<Registry>>, seed: u64) -> Exchange {
+fn open(registry: &Rc<RefCell<Registry>>, seed: u64, hands_over: bool) -> Exchange {
     thread_local!(static PROFILES: Rc<RefCell<Profiles>> = {
         let mut profiles = Profiles::default();
         profiles.add(PROFILE.as_bytes()).unwrap();
         Rc::new(RefCell::new(profiles))
     });
+    let channel = if hands_over { "hand-over" } else { "submit" };
     let actions =
-        ["commit", "fetch", "scan", "look", "paste", "enter", "submit"].map(String::from).into();
+        ["commit", "fetch", "scan", "look", "paste", "enter", channel].map(String::from).into();
     let mut exchange =
         Exchange::open(registry.clone(), PROFILES.with(Rc::clone), Options { seed, actions })
             .unwrap();
@@ -132,7 +140,9 @@ impl World {
             calls: BTreeMap::new(),
             follow_ups: Vec::new(),
             last_reply: None,
-            exchange: open(&registry, seed),
+            exchange: open(&registry, seed, seed % 2 == 1),
+            hands_over: seed % 2 == 1,
+            stamps: BTreeMap::new(),
             registry,
             store: BTreeMap::new(),
             bound: BTreeMap::new(),
@@ -162,10 +172,12 @@ impl World {
 
     /// Everything in memory is lost, and the monotonic clock starts anew. What was performed stays done.
     pub fn crash(&mut self, down_ms: u64, monotonic_ms: u64) {
+        self.audit.reports_lost |=
+            self.panes.values().any(|pane| pane.reporter.hooks == Hooks::InOrder);
         self.flights.clear();
         self.calls.clear();
         self.audit.crashed();
-        self.exchange = open(&self.registry, 0);
+        self.exchange = open(&self.registry, 0, self.hands_over);
         self.now.monotonic_ms = monotonic_ms;
         self.pass(down_ms);
     }
@@ -178,7 +190,7 @@ impl World {
             (WRITE_PATIENCE_MS..WRITE_PATIENCE_MS + ms).contains(&(self.time - flight.asked_at))
         };
         for flight in self.flights.iter().filter(is_newly_late) {
-            if let Some((_, order)) = write_of(&flight.effect.action) {
+            if let Some((_, order)) = &flight.write {
                 self.audit.write_over(&order.binding.agent.agent, false);
             }
         }
@@ -208,9 +220,12 @@ impl World {
     pub fn cancel(&mut self, ticket: u64) {
         self.exchange.cancel(self.now, ticket).unwrap();
         self.poll();
-        let is_reading_store = self.flights.iter().any(|it| write_of(&it.effect.action).is_none());
+        let is_reading_store = self.flights.iter().any(|it| it.write.is_none());
         let is_waiting = self.calls.get(&ticket).is_some_and(|call| {
-            matches!(call.request, Request::Wait { .. } | Request::Settle { .. })
+            matches!(
+                call.request,
+                Request::Wait { .. } | Request::Settle { .. } | Request::Collect { .. }
+            )
         });
         invariant!(self.audit, "a cancelled wait ends", !is_waiting || is_reading_store);
     }
@@ -248,26 +263,68 @@ impl World {
     }
 
     fn witness(&mut self, agent: &str, deed: Deed) {
-        let pane = &self.panes[agent];
+        let pane = self.panes.get_mut(agent).unwrap();
+        let Deed::Took(texts) = &deed else { return self.audit.done(pane, &deed) };
+        let prompt = if texts.is_empty() { "a person's".to_owned() } else { texts.join("\n") };
+        let report = pane.reporter.prompt(prompt.clone());
         self.audit.done(pane, &deed);
-        if let (Deed::Took(texts), true) = (deed, pane.has_hooks) {
-            let (event, prompt) = ("turn_started".into(), Some(texts.join("\n")));
+        if pane.reporter.hooks == Hooks::Signals {
+            let (event, prompt) = ("turn_started".into(), Some(prompt));
             self.follow_ups.push((as_agent(agent), Request::Signal { event, prompt }));
         }
+        self.report(agent, report);
+    }
+
+    /// An agent comes to rest.
+    pub fn end_turn(&mut self, agent: &str, is_interrupted: bool) {
+        let pane = self.panes.get_mut(agent).unwrap();
+        if pane.alive && !pane.hung {
+            pane.show(Shows::Idle);
+            let report = pane.reporter.end(is_interrupted);
+            self.report(agent, report);
+        }
+    }
+
+    pub fn report(&mut self, agent: &str, report: Option<TurnReport>) {
+        let Some(report) = report else { return };
+        if self.panes[agent].reporter.hooks == Hooks::InOrder {
+            self.call(as_agent(agent), Request::Report(report));
+        } else {
+            self.follow_ups.push((as_agent(agent), Request::Report(report)));
+        }
+    }
+
+    fn write_of(&self, effect: &Effect) -> Option<(Stroke, WriteOrder)> {
+        Some(match &effect.action {
+            Action::Paste(order) => (Stroke::Paste, order.clone()),
+            Action::Enter(order) => (Stroke::Enter, order.clone()),
+            Action::Submit(order) => (Stroke::Submit, order.clone()),
+            Action::Extension(_) => {
+                let Handover { binding, text, steer, .. } =
+                    self.exchange.handover(effect.id).unwrap();
+                let stamp = self.stamps[&binding.agent.agent].clone();
+                (Stroke::HandOver, WriteOrder { binding, text, stamp, steer, within_ms: 1_000 })
+            }
+            _ => return None,
+        })
     }
 
     fn poll(&mut self) {
         let step = self.exchange.poll();
         self.wake_at_ms = step.wake_at_ms;
         for effect in step.effects {
-            if let Some((stroke, order)) = write_of(&effect.action) {
-                self.audit.write_ordered(stroke, order, self.time);
+            let write = self.write_of(&effect);
+            if let Some((stroke, order)) = &write {
+                self.audit.write_ordered(*stroke, order, self.time);
             }
-            self.flights.push(Flight { effect, asked_at: self.time, outcome: None });
+            self.flights.push(Flight { effect, asked_at: self.time, write, outcome: None });
         }
         for Answer { ticket, reply } in step.answers {
             let call = self.calls.remove(&ticket).expect("a call is answered once");
             self.audit.answered(&call.caller, &call.request, &reply);
+            if let Ok(Output::Collection(collection)) = self.exchange.take_output(ticket, Ok) {
+                self.audit.collected(&collection);
+            }
             self.take_answer(call, &reply);
             self.last_reply = Some(reply);
         }
@@ -291,6 +348,10 @@ impl World {
                 let is_reached = waited.end == WaitEnd::Reached;
                 invariant!(self.audit, "a wait needs a change", !is_reached || has_changed);
             }
+            (Request::Report(_), Reply::Refused(_)) => {
+                self.audit.reports_lost |=
+                    self.panes.values().any(|it| it.reporter.hooks == Hooks::InOrder)
+            }
             (Request::OfferInbox { .. }, Reply::Receipts(offer)) => {
                 offer.receipts.iter().for_each(|part| self.audit.handed_over(part));
                 let details = offer.receipts.iter().flat_map(|part| &part.details);
@@ -305,15 +366,15 @@ impl World {
     pub fn progress(&mut self, index: usize, fate: Fate) {
         let mut flight = self.flights.remove(index);
         let waited_ms = self.time - flight.asked_at;
-        let write = write_of(&flight.effect.action);
+        let write = flight.write.clone();
+        let is_handover = matches!(write, Some((Stroke::HandOver, _)));
         let Some(outcome) = flight.outcome.take() else {
             flight.outcome = Some(match fate {
-                Fate::Stale if write.is_some() => Outcome::Stale,
-                Fate::Works | Fate::Stale => self.perform(&flight.effect.action, waited_ms),
+                Fate::Stale if write.is_some() && !is_handover => Outcome::Stale,
+                Fate::Works | Fate::Stale => self.perform(&flight, waited_ms),
                 Fate::Fails => Outcome::Failed("refused".into()),
                 Fate::LostBefore | Fate::LostAfter => {
-                    (fate == Fate::LostAfter)
-                        .then(|| self.perform(&flight.effect.action, waited_ms));
+                    (fate == Fate::LostAfter).then(|| self.perform(&flight, waited_ms));
                     Outcome::Uncertain("lost".into())
                 }
             });
@@ -323,20 +384,37 @@ impl World {
             let is_known = !matches!(outcome, Outcome::Uncertain(_));
             self.audit.write_over(&order.binding.agent.agent, is_known);
         }
-        self.exchange.complete(self.now, flight.effect.id, outcome).unwrap();
+        let id = flight.effect.id;
+        match (&flight.effect.action, outcome) {
+            (_, Outcome::Stale) if is_handover => {
+                let refusal = HandoverOutcome::Refused("by policy".into());
+                self.exchange.complete_handover(self.now, id, refusal).unwrap();
+            }
+            (action, outcome) => {
+                if let (Action::Look(binding), Outcome::Seen(view)) = (action, &outcome)
+                    && waited_ms < LOOK_PATIENCE_MS
+                {
+                    self.stamps.insert(binding.agent.agent.clone(), view.stamp.clone());
+                }
+                self.exchange.complete(self.now, id, outcome).unwrap();
+            }
+        }
         self.poll();
     }
 
-    fn perform(&mut self, action: &Action, waited_ms: u64) -> Outcome {
+    fn perform(&mut self, flight: &Flight, waited_ms: u64) -> Outcome {
         let entry =
             |(key, value): (&String, &String)| Entry { key: key.clone(), value: value.clone() };
-        match action {
+        match &flight.effect.action {
             Action::Commit(changes) => {
                 for call in self.calls.values() {
                     if let (Request::Inbox { .. }, Identity::Agent(own)) =
                         (&call.request, &call.caller.identity)
                     {
                         self.audit.inbox_read(&own.agent);
+                    }
+                    if let Request::Collect { message_ids, .. } = &call.request {
+                        self.audit.collecting(message_ids);
                     }
                 }
                 self.audit.committed(changes, self.time - waited_ms);
@@ -364,25 +442,35 @@ impl World {
                 pane if !pane.alive => Outcome::Gone,
                 pane => Outcome::Seen(pane.view(self.time, self.audit.looked(self.time, pane))),
             },
-            _ => self.write(write_of(action).unwrap(), waited_ms),
+            _ => self.write(flight.write.as_ref().unwrap(), waited_ms),
         }
     }
 
-    fn write(&mut self, (stroke, order): (Stroke, &WriteOrder), waited_ms: u64) -> Outcome {
+    fn write(&mut self, &(stroke, ref order): &(Stroke, WriteOrder), waited_ms: u64) -> Outcome {
         let agent = &*order.binding.agent.agent;
         let pane = self.panes.get_mut(agent).unwrap();
         if !pane.alive {
             return Outcome::Gone;
         }
-        if waited_ms > order.within_ms.into() || (stroke == Stroke::Submit && pane.hung) {
-            return Outcome::Stale;
+        let is_late = waited_ms > order.within_ms.into();
+        match stroke {
+            Stroke::HandOver if is_late || pane.hung || !pane.channel_open => {
+                return Outcome::Failed("no listener".into());
+            }
+            // `stale` stands for a refusal, which a hand-over has in its place.
+            Stroke::HandOver if pane.refuses => {
+                self.audit.truth(id_in(&order.text)).refused = true;
+                return Outcome::Stale;
+            }
+            _ if is_late || (stroke == Stroke::Submit && pane.hung) => return Outcome::Stale,
+            _ => {}
         }
         self.audit.written(stroke, order, pane);
         let text = Rc::from(&*order.text);
         match stroke {
             Stroke::Paste => self.feed(agent, Some(Input::Paste(text))),
             Stroke::Enter => self.feed(agent, Some(Input::Enter { by_person: false })),
-            Stroke::Submit => {
+            Stroke::Submit | Stroke::HandOver => {
                 let deed = pane.take(vec![text]);
                 self.witness(agent, deed);
             }
@@ -394,14 +482,5 @@ impl World {
         while !self.flights.is_empty() {
             self.progress(0, Fate::Works);
         }
-    }
-}
-
-fn write_of(action: &Action) -> Option<(Stroke, &WriteOrder)> {
-    match action {
-        Action::Paste(order) => Some((Stroke::Paste, order)),
-        Action::Enter(order) => Some((Stroke::Enter, order)),
-        Action::Submit(order) => Some((Stroke::Submit, order)),
-        _ => None,
     }
 }

@@ -18,6 +18,7 @@ fn profile(rest: &str) -> Rc<Profile> {
 fn escaped(sigils: &str, body: &str) -> String {
     let address = &Address { goal: "shop".into(), agent: "api".into() };
     let envelope = Envelope {
+        purpose: peerage_guest::envelope::Purpose::Message,
         message_id: "msg_0",
         sender: address,
         target: address,

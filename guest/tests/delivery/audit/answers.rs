@@ -7,7 +7,10 @@ use super::Audit;
 
 impl Audit {
     pub fn asked(&mut self, caller: &Caller, request: &Request) {
-        if let Request::Send { letter, .. } | Request::ReplyTo { letter, .. } = request {
+        if let Request::Send { letter, .. }
+        | Request::Ask { letter, .. }
+        | Request::ReplyTo { letter, .. } = request
+        {
             *self.unrefused.entry(letter.body.clone()).or_default() += 1;
         }
         if let Request::ReplyTo { message_id, .. } = request {
@@ -38,10 +41,18 @@ impl Audit {
 
     pub fn answered(&mut self, caller: &Caller, request: &Request, reply: &Reply) {
         match (request, reply) {
-            (Request::Send { letter, .. } | Request::ReplyTo { letter, .. }, Reply::Refused(_)) => {
+            (
+                Request::Send { letter, .. }
+                | Request::Ask { letter, .. }
+                | Request::ReplyTo { letter, .. },
+                Reply::Refused(_),
+            ) => {
                 *self.unrefused.get_mut(&letter.body).unwrap() -= 1;
             }
-            (Request::Send { letter, mode, .. }, Reply::Receipt(receipt)) => {
+            (
+                Request::Send { letter, mode, .. } | Request::Ask { letter, mode, .. },
+                Reply::Receipt(receipt),
+            ) => {
                 let is_own =
                     receipt.in_reply_to.is_none() && (receipt.repeat || receipt.mode == *mode);
                 invariant!(self, "the receipt is this message's", is_own);

@@ -10,6 +10,7 @@ macro_rules! invariant {
 }
 
 mod answers;
+mod requests;
 mod states;
 mod writes;
 
@@ -48,6 +49,11 @@ pub struct Truth {
     pub lost_unseen: bool,
     /// Something but the guest has had a hand in it, so the guest need not finish its delivery.
     pub disturbed: bool,
+    /// The turns that took it.
+    pub turns: Vec<String>,
+    /// The agent's policy has refused it.
+    pub refused: bool,
+    pub was_collected: bool,
 }
 
 #[derive(Default)]
@@ -71,6 +77,10 @@ pub struct Audit {
     pub paused: bool,
     pub unregistered: Option<&'static str>,
     pub wall_jumped: bool,
+    /// A crash has lost a report that had no id, so two turns may be taken for one.
+    pub reports_lost: bool,
+    final_texts: usize,
+    pub ended_processes: BTreeSet<(u32, u64)>,
 }
 
 impl Audit {
@@ -80,7 +90,9 @@ impl Audit {
 
     pub fn broken(&self, name: &'static str) {
         assert!(self.survey, "invariant broken: {name} (seed {})", self.seed);
-        self.breaches.borrow_mut().insert(name);
+        if self.breaches.borrow_mut().insert(name) {
+            println!("seed {}: {name}", self.seed);
+        }
     }
 
     pub fn truth(&mut self, id: &str) -> &mut Truth {
@@ -93,6 +105,7 @@ impl Audit {
                 for text in texts {
                     let truth = self.truth(id_in(text));
                     (truth.taken, truth.doubtful) = (true, true);
+                    truth.turns.extend(pane.reporter.turn());
                 }
             }
             Deed::Lost(text) => {
@@ -119,6 +132,12 @@ impl Audit {
     pub fn count_into(&self, tally: &mut Tally) {
         let states = self.stored.values().map(|it| it.state.clone());
         let breaches = self.breaches.take().into_iter().map(|name| format!("broken: {name}"));
-        states.chain(breaches).for_each(|what| *tally.entry(what).or_default() += 1);
+        let endings = self.stored.values().filter_map(|it| it.ending().map(str::to_owned));
+        let texts = std::iter::repeat_n("final texts".to_owned(), self.final_texts);
+        states
+            .chain(breaches)
+            .chain(endings)
+            .chain(texts)
+            .for_each(|what| *tally.entry(what).or_default() += 1);
     }
 }

@@ -5,6 +5,7 @@ use peerage_guest::wit::{Change, Receipt};
 use serde::Deserialize;
 
 use super::Audit;
+use super::requests::StoredRequest;
 use crate::world::EXPIRY_MS;
 
 /// What the audit needs of a stored message.
@@ -17,7 +18,11 @@ pub struct Stored {
     pub state: String,
     pub writing: bool,
     pub dismissed: bool,
-    body: String,
+    pub body: String,
+    pub in_reply_to: Option<String>,
+    pub written_to: Option<(u32, u64)>,
+    pub request: Option<StoredRequest>,
+    pub news: Option<String>,
     note: Option<(String, String)>,
 }
 
@@ -64,7 +69,15 @@ impl Audit {
                 self.truth(&id).accepted_at = now;
             }
             self.check(&id, &message, now);
+            self.check_request(&id, &message);
             self.stored.insert(id, message);
+        }
+        for change in changes.iter().filter(|change| change.value.is_some()) {
+            if let Some(digits) = change.key.strip_prefix("answer/") {
+                let id = head.id_of(u64::from_str_radix(digits, 16).unwrap());
+                self.check_final_text(&id, &record::<String>(change));
+                self.final_texts += 1;
+            }
         }
     }
 
@@ -95,6 +108,7 @@ impl Audit {
 
     /// Checks the whole record, once everything has come to rest.
     pub fn conclude(&self, log: &[Receipt]) {
+        self.conclude_requests();
         for accepted in &self.accepted {
             let kept =
                 |it: &Receipt| it.message_id == accepted.message_id && it.body == accepted.body;
@@ -102,7 +116,12 @@ impl Audit {
         }
         for receipt in log {
             let stored = &self.stored[&receipt.message_id];
-            invariant!(self, "a refused send leaves nothing", self.unrefused[&receipt.body] > 0);
+            let is_notice = stored.news.as_deref() == Some("notice");
+            invariant!(
+                self,
+                "a refused send leaves nothing",
+                is_notice || self.unrefused[&receipt.body] > 0
+            );
             let is_over = stored.is_begun() && !stored.is_under_way();
             let is_mail = stored.target == "operator";
             invariant!(self, "a held message goes out by itself", is_over || is_mail);

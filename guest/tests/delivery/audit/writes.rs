@@ -4,12 +4,14 @@ use peerage_guest::wit::WriteOrder;
 
 use super::Audit;
 use crate::pane::{Input, Pane, Piece, Shows, id_in};
+use crate::reporter::Hooks;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stroke {
     Paste,
     Enter,
     Submit,
+    HandOver,
 }
 
 impl Audit {
@@ -33,12 +35,17 @@ impl Audit {
         invariant!(self, "a write follows a fresh look", now - at <= 1_000);
         invariant!(self, "no write to another process", pane.process == order.binding.process);
         invariant!(self, "no write at a gate", pane.shows != Shows::Gate);
+        invariant!(self, "a body stays text", !order.text.contains(['\x1b', '\r']));
+        if stroke == Stroke::HandOver {
+            // The agent's word that its turn has ended outranks a screen that still shows it.
+            let is_in_turn = pane.shows == Shows::Working && pane.reporter.hooks == Hooks::None;
+            return invariant!(self, "only steer enters a turn", !is_in_turn || order.steer);
+        }
         invariant!(self, "no write to an unknown screen", pane.shows != Shows::Strange);
         invariant!(self, "no write in copy mode", !pane.copy_mode);
         invariant!(self, "only steer enters a turn", pane.shows != Shows::Working || order.steer);
         let is_typing = !pane.blind && pane.last_key_at.is_some_and(|key| at - key < 1_000);
         invariant!(self, "no write while a person types", !is_typing);
-        invariant!(self, "a body stays text", !order.text.contains(['\x1b', '\r']));
 
         if stroke == Stroke::Enter {
             let is_one_paste = matches!(pane.input[..], [Piece::Pasted(_) | Piece::Recalled(_)]);
@@ -71,6 +78,7 @@ impl Audit {
         if stroke != Stroke::Enter {
             let id = id_in(&order.text);
             invariant!(self, "nothing is typed twice", !self.truths[id].typed);
+            invariant!(self, "a refusal stands", !self.truths[id].refused);
             invariant!(self, "a message goes to its target", self.stored[id].target == *agent);
             invariant!(self, "what is read is not typed too", self.stored[id].state != "read");
             self.typed.push((agent.clone(), id.to_owned()));

@@ -1,7 +1,7 @@
 //! The terminal that a vector describes: it answers looks and reads, and takes writes.
 
 use peerage_host::{
-    Cursor, HandoverOutcome, Liveness, Outcome, Process, Screen, TerminalText, View,
+    Cursor, Detail, HandoverOutcome, Liveness, Outcome, Process, Screen, TerminalText, View,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -30,6 +30,7 @@ pub struct Terminal {
     last_key_ms_ago: Option<u64>,
     channel_open: bool,
     alternate: bool,
+    details: Vec<Detail>,
     /// The agent neither reads nor draws. What is pasted meanwhile shows once it wakes.
     hung: bool,
     unread: String,
@@ -86,7 +87,7 @@ impl Terminal {
             last_key_ms_ago: self.last_key_ms_ago,
             channel_open: self.channel_open,
             stamp: String::new(),
-            details: Vec::new(),
+            details: self.details.clone(),
         }))
     }
 
