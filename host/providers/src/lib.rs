@@ -18,6 +18,7 @@ mod socket;
 mod text;
 mod tmux;
 mod tty;
+mod workers;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use locate::locate;
 use peerage_host::{Binding, Declaration, Outcome, ReadOrder, WriteOrder};
 
 use self::launch::{Placement, Site};
+pub use self::workers::Workers;
 
 /// One kind of terminal. Every method returns within a few seconds, whatever the terminal does.
 pub trait Provider: Send + Sync {

@@ -9,13 +9,15 @@ mod error;
 mod guest;
 mod instance;
 mod store;
+mod terminals;
 mod values;
 mod watchdog;
 
 pub use clock::Clock;
 pub use component::{Component, WASM, WASM_SHA256};
-pub use driver::{Driver, NoTerminals, Terminals};
+pub use driver::Driver;
 pub use error::Error;
 pub use instance::{Budget, Peerage};
 pub use store::{MemoryStore, Store};
+pub use terminals::{Job, JobOrder, JobOutcome, NoTerminals, Terminals};
 pub use values::*;

@@ -14,6 +14,11 @@ pub trait Store {
 
     /// A range of keys.
     fn scan(&mut self, range: &Range) -> Result<Vec<Entry>, String>;
+
+    /// Whether the last error certainly left the store as it was, which spares that check.
+    fn error_changed_nothing(&self) -> bool {
+        false
+    }
 }
 
 /// A store that lasts as long as the value does.

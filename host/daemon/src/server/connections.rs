@@ -35,7 +35,7 @@ const STACK_BYTES: usize = 512 << 10;
 
 /// A request, and what is known of who made it.
 pub struct Incoming {
-    pub ticket: u64,
+    pub connection: u64,
     pub request: ClientRequest,
     /// None if the kernel hides the caller, as it does one outside this PID namespace.
     pub lineage: Option<Lineage>,
@@ -88,7 +88,7 @@ pub struct Connections {
     limit: usize,
     open: AtomicUsize,
     spare: AtomicUsize,
-    tickets: AtomicU64,
+    count: AtomicU64,
 }
 
 /// One connection's place in the count.
@@ -115,8 +115,8 @@ impl Connections {
         let greeting = wire::line(&Greeting { protocol, pid, build: Some(build) });
         let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
         let room = descriptors.saturating_sub(RESERVED_DESCRIPTORS).max(descriptors / 2);
-        let (open, spare, tickets) = Default::default();
-        Self { greeting, events, limit: MAX_CONNECTIONS.min(room as usize), open, spare, tickets }
+        let (open, spare, count) = Default::default();
+        Self { greeting, events, limit: MAX_CONNECTIONS.min(room as usize), open, spare, count }
     }
 
     pub fn open(self: &Arc<Self>, stream: UnixStream) {
@@ -165,13 +165,13 @@ impl Connections {
         let is_channel = matches!(request.operation, Operation::OpenChannel);
         let is_hook = is_hook(&request);
 
-        let (ticket, is_finished) = (self.tickets.fetch_add(1, SeqCst), Arc::default());
+        let (connection, is_finished) = (self.count.fetch_add(1, SeqCst), Arc::default());
         let responder = Responder {
             stream: (!is_hook).then(|| Arc::clone(&stream)),
             is_finished: Arc::clone(&is_finished),
             warnings: Vec::new(),
         };
-        let incoming = Incoming { ticket, request, lineage, responder };
+        let incoming = Incoming { connection, request, lineage, responder };
         let _ = self.events.send(Event::Request(Box::new(incoming)));
         if is_hook {
             // The agent waits for its hook, and all that it does next comes later in the queue.
@@ -180,7 +180,7 @@ impl Connections {
             // This ends when either side closes the connection.
             while !has_spoken(&stream, PollTimeout::NONE) {}
             if !is_finished.load(SeqCst) {
-                let _ = self.events.send(Event::HungUp(ticket));
+                let _ = self.events.send(Event::HungUp(connection));
             }
         }
         Ok(())

@@ -1,24 +1,24 @@
-//! The one thread that talks to the component: events go in, and effects are handed out.
+//! The one thread that runs the driver: it waits for events, and passes answers on.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use peerage_host::{
-    Action, Address, Ancestor, Binding, Call, Caller, Clock, Component, Effect, Error, Identity,
-    Lineage, Options, Outcome, Output, OutputReader, Peerage, Problem, Reply, Request, Step,
+    Address, Ancestor, Binding, Caller, Component, Driver, Error, Identity, Lineage, Output,
+    Peerage, Problem, Reply, Request, Summary,
 };
 
 use super::bindings::Bindings;
-use super::channels::Channels;
 use super::connections::{Connections, Incoming, Responder};
 use super::lock::Lock;
 use super::log::log;
+use super::requests::judged;
 use super::sources::Sources;
 use super::store::{Records, Store};
-use super::terminals::{Finished, Terminals};
+use super::terminals::Terminals;
 use super::upkeep::Upkeep;
 use super::watcher::Watcher;
 use crate::build_id::BuildId;
@@ -30,12 +30,10 @@ pub const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub enum Event {
     Request(Box<Incoming>),
-    /// The client with this ticket has closed its connection.
+    /// The client has closed the connection of this number.
     HungUp(u64),
-    Terminal {
-        generation: u64,
-        finished: Finished,
-    },
+    /// The terminals have an outcome for the driver.
+    JobFinished,
     /// LoopX has answered for this goal.
     Fetched(String, Result<Vec<u8>, Problem>),
     FilesChanged,
@@ -43,9 +41,10 @@ pub enum Event {
 }
 
 /// A call that the component has not answered.
-pub struct PendingCall {
-    pub responder: Responder,
-    pub binds: Option<Binding>,
+struct PendingCall {
+    connection: u64,
+    responder: Responder,
+    binds: Option<Binding>,
 }
 
 pub struct Stop {
@@ -62,27 +61,24 @@ impl Stop {
 
 pub struct Engine {
     pub(super) home: Home,
-    pub(super) peerage: Peerage,
+    pub(super) driver: Driver<Store, Terminals>,
     pub(super) sources: Sources,
-    pub(super) terminals: Terminals,
-    pub(super) channels: Channels,
-    pub(super) bindings: Bindings,
-    pub(super) pending: HashMap<u64, PendingCall>,
+    /// By ticket.
+    pending: HashMap<u64, PendingCall>,
+    /// The ticket of each connection's pending call.
+    tickets: HashMap<u64, u64>,
     /// Each `run` that watches over the daemon, with its agent.
     pub(super) attendants: HashMap<u64, (Option<Address>, Arc<UnixStream>)>,
     pub(super) stop: Option<Stop>,
     pub(super) cache_fault: Option<Problem>,
-    clock: Clock,
-    store: Store,
     inbox: Receiver<Event>,
-    wake_at_ms: Option<u64>,
-    /// The daemon's own calls count down from the top, and those of clients up from zero.
-    own_ticket: u64,
-    own_reply: Option<Reply>,
-    own_output: Option<Output>,
-    readers: HashMap<u64, OutputReader>,
     // Last, so that the lock is held until the store is closed.
     upkeep: Upkeep,
+}
+
+/// For the callers of a daemon that ends over this problem.
+fn with_advice(problem: &Problem) -> Problem {
+    Problem::new(&problem.code, format!("{}; nothing stored is lost, so try again", problem.reason))
 }
 
 impl Engine {
@@ -96,25 +92,17 @@ impl Engine {
     ) -> Result<Self, Problem> {
         let watcher = Watcher::start(events.clone());
         let connections = Connections::new(build, events.clone());
+        let terminals = Terminals::new(Bindings::read(home), events.clone());
         let mut engine = Self {
             home: home.clone(),
-            peerage: Peerage::new(component)?,
-            sources: Sources::new(home.clone(), watcher.clone(), events.clone()),
-            terminals: Terminals::new(peerage_providers::all(), events),
-            channels: Channels::default(),
-            bindings: Bindings::read(home),
+            driver: Driver::new(Peerage::new(component)?, Store::open(&home.store())?, terminals),
+            sources: Sources::new(home.clone(), watcher.clone(), events),
             pending: HashMap::new(),
+            tickets: HashMap::new(),
             attendants: HashMap::new(),
             stop: None,
             cache_fault: None,
-            clock: Clock::default(),
-            store: Store::open(&home.store())?,
             inbox,
-            wake_at_ms: None,
-            own_ticket: u64::MAX,
-            own_reply: None,
-            own_output: None,
-            readers: HashMap::new(),
             upkeep: Upkeep::new(home.clone(), lock, watcher, connections),
         };
         engine.open_exchange()?;
@@ -123,18 +111,15 @@ impl Engine {
     }
 
     fn open_exchange(&mut self) -> Result<(), Problem> {
-        self.peerage.open(&Options::for_all_actions())?;
-        for declaration in self.terminals.declarations() {
-            self.peerage.declare(&declaration)?;
-        }
-        self.sources.configure_new_exchange(&mut self.peerage)?;
-        if let Some(Reply::Refused(problem)) = self.own_call(&Request::Ready)? {
+        self.driver.open_exchange()?;
+        self.sources.configure_new_exchange(self.driver.peerage())?;
+        if let Reply::Refused(problem) = self.driver.call(&Caller::operator(), &Request::Ready)? {
             return Err(files::located(&self.home.store(), problem));
         }
-        for binding in self.bindings.running() {
+        for binding in self.driver.terminals().bindings.running() {
             let ancestors = vec![Ancestor { process: binding.process, command: Vec::new() }];
             let lineage = Lineage { ancestors, complete: true, marked: false };
-            if self.peerage.identify(&lineage)? == Identity::Operator {
+            if self.driver.peerage().identify(&lineage)? == Identity::Operator {
                 log!("binding {}/{} again", binding.agent.goal, binding.agent.agent);
                 self.own_call(&Request::Bind { binding })?;
             }
@@ -148,15 +133,15 @@ impl Engine {
         let has_lost_home = self.upkeep.has_lost_home();
         if has_lost_home {
             super::log::end();
-            self.store.abandon();
+            self.driver.store().abandon();
         } else if served.is_ok() {
-            let _ = self.store.recover();
+            let _ = self.driver.store().recover();
         }
         match &served {
             Ok(()) => log!("stopped"),
             Err(problem) => {
                 log!("ended: {}", problem.reason);
-                self.fail_pending(problem);
+                self.fail_pending(&with_advice(problem));
             }
         }
         if self.stop.is_some_and(|stop| stop.is_final) {
@@ -172,15 +157,15 @@ impl Engine {
     }
 
     fn fail_pending(&mut self, problem: &Problem) {
-        let reason = format!("{}; nothing stored is lost, so try again", problem.reason);
+        self.tickets.clear();
         for (_, call) in self.pending.drain() {
-            call.responder.answer::<()>(Err(Problem::new(&problem.code, &reason)));
+            call.responder.answer::<()>(Err(problem.clone()));
         }
     }
 
     fn serve(&mut self) -> Result<(), Problem> {
         while !self.may_stop()? {
-            let tick_in = self.wake_at_ms.map(|at| self.clock.until(at));
+            let tick_in = self.driver.tick_in();
             let deadlines = [self.upkeep.due_at(), self.stop.as_ref().map(|stop| stop.deadline)];
             let others = deadlines.into_iter().flatten();
             let others = others.map(|at| at.saturating_duration_since(Instant::now()));
@@ -192,15 +177,16 @@ impl Engine {
                 Some(event) => self.handle(event)?,
                 None => self.tick()?,
             }
+            self.follow()?;
         }
         Ok(())
     }
 
     fn may_stop(&mut self) -> Result<bool, Error> {
         let Some(Stop { deadline, .. }) = self.stop else { return Ok(false) };
-        self.own_call(&Request::Overview)?;
-        let is_writing =
-            matches!(self.own_output.take(), Some(Output::Overview(it)) if it.writing > 0);
+        let summary = self.driver.query::<Summary>(&Caller::operator(), &Request::Overview);
+        let is_writing = judged(summary)?.is_ok_and(|summary| summary.writing > 0);
+        self.follow()?;
         Ok(!is_writing || Instant::now() >= deadline)
     }
 
@@ -213,14 +199,10 @@ impl Engine {
                     return Err(problem);
                 }
             },
-            Event::HungUp(ticket) => self.hung_up(ticket)?,
-            Event::Terminal { generation, finished } => {
-                if generation == self.terminals.generation() {
-                    self.take_outcomes(finished)?;
-                }
-            }
+            Event::HungUp(connection) => self.hung_up(connection)?,
+            Event::JobFinished => {}
             Event::Fetched(goal, status) => {
-                self.sources.take_status(&mut self.peerage, &goal, status)?;
+                self.sources.take_status(self.driver.peerage(), &goal, status)?;
             }
             Event::FilesChanged => self.upkeep.note_change(),
             Event::Terminate => drop(self.stop.get_or_insert(Stop::new(false))),
@@ -231,125 +213,86 @@ impl Engine {
     /// Puts back what was taken from the home, or fails if this daemon cannot go on there.
     fn check_home(&mut self) -> Result<(), Problem> {
         self.upkeep.repair()?;
-        self.bindings.save_if_missing();
-        if self.store.recover()? == Records::Other {
+        self.driver.terminals().bindings.save_if_missing();
+        if self.driver.store().recover()? == Records::Other {
             let reason = format!("{} was replaced during this call", self.home.store().display());
             let replaced = Problem::new("store_replaced", format!("{reason}; make the call again"));
-            for (_, call) in self.pending.drain() {
-                call.responder.answer::<()>(Err(replaced.clone()));
-            }
-            self.terminals.reset();
+            self.fail_pending(&replaced);
             self.open_exchange()?;
         }
         Ok(())
     }
 
     fn tick(&mut self) -> Result<(), Problem> {
-        let is_busy = self.wake_at_ms.is_some() || !self.pending.is_empty();
+        let is_busy = self.driver.tick_in().is_some() || !self.pending.is_empty();
         if self.upkeep.take_due_check() {
             self.check_home()?;
             // With nothing pending, the next request is soon enough.
             if is_busy {
-                self.sources.refresh(&mut self.peerage)?;
+                self.sources.refresh(self.driver.peerage())?;
             }
         }
-        let step = self.peerage.tick(self.clock.now())?;
-        Ok(self.follow(step)?)
+        Ok(self.driver.queue_event(Peerage::tick)?)
     }
 
-    fn take_outcomes(&mut self, finished: Finished) -> Result<(), Error> {
-        match finished {
-            Finished::Effect(effect, outcome) => self.complete(effect, &outcome),
-            Finished::Looks { server, looks } => {
-                for (effect, binding, mut outcome) in looks {
-                    if let Outcome::Seen(view) = &mut outcome {
-                        view.channel_open = self.channels.is_open(&binding);
-                    }
-                    self.complete(effect, &outcome)?;
-                }
-                self.terminals.finished(&server);
-                Ok(())
+    fn hung_up(&mut self, connection: u64) -> Result<(), Error> {
+        match (self.attendants.remove(&connection), self.tickets.get(&connection)) {
+            (Some((Some(agent), _)), _) => {
+                self.driver.queue_event(|it, now| it.changed(now, &agent))
             }
+            (_, Some(&ticket)) => self.driver.queue_event(|it, now| it.cancel(now, ticket)),
+            _ => Ok(()),
         }
     }
 
-    fn hung_up(&mut self, ticket: u64) -> Result<(), Error> {
-        let step = match self.attendants.remove(&ticket) {
-            Some((Some(agent), _)) => self.peerage.changed(self.clock.now(), &agent)?,
-            None if self.pending.contains_key(&ticket) => {
-                self.peerage.cancel(self.clock.now(), ticket)?
-            }
-            _ => return Ok(()),
-        };
-        self.follow(step)
-    }
-
-    fn complete(&mut self, effect: u64, outcome: &Outcome) -> Result<(), Error> {
-        let step = self.peerage.complete(self.clock.now(), effect, outcome)?;
-        self.follow(step)
-    }
-
+    /// Gives the component a client's call.
     pub(super) fn call(
         &mut self,
-        ticket: u64,
+        connection: u64,
+        responder: Responder,
         caller: Caller,
-        request: &Request,
+        request: Request,
     ) -> Result<(), Error> {
-        let step = self.peerage.call(&Call { ticket, now: self.clock.now(), caller }, request)?;
-        self.readers.extend(request.output_reader().map(|reader| (ticket, reader)));
-        self.follow(step)
-    }
-
-    /// A call that needs nothing but the store is answered at once. Any later answer is dropped.
-    pub(super) fn own_call(&mut self, request: &Request) -> Result<Option<Reply>, Error> {
-        (self.own_ticket, self.own_reply) = (self.own_ticket - 1, None);
-        self.call(self.own_ticket, Caller::operator(), request)?;
-        Ok(self.own_reply.take())
-    }
-
-    fn answer(&mut self, ticket: u64, reply: Reply) -> Result<(), Error> {
-        let reader = self.readers.remove(&ticket).filter(|_| matches!(reply, Reply::Done(_)));
-        let output = reader.map(|read| read(&mut self.peerage, ticket)).transpose()?;
-        match self.pending.remove(&ticket) {
-            Some(PendingCall { responder, binds }) => {
-                if let (Some(binding), Reply::Done(_)) = (binds, &reply) {
-                    self.bindings.remember(&binding);
-                }
-                responder
-                    .answer(Ok(output.map_or(wire::Answer::Reply(reply), wire::Answer::Output)));
+        let ticket = match self.driver.queue_call(caller, &request).map_err(Problem::from) {
+            Ok(ticket) => ticket,
+            Err(problem) => {
+                responder.answer::<()>(Err(with_advice(&problem)));
+                return Err(problem.into());
             }
-            None if ticket == self.own_ticket => {
-                (self.own_reply, self.own_output) = (Some(reply), output)
-            }
-            None => {}
-        }
+        };
+        let binds = match request {
+            Request::Bind { binding } => Some(binding),
+            _ => None,
+        };
+        self.pending.insert(ticket, PendingCall { connection, responder, binds });
+        self.tickets.insert(connection, ticket);
         Ok(())
     }
 
-    /// Passes on answers, hands out terminal effects, and performs the store's until none is left.
-    fn follow(&mut self, mut step: Step) -> Result<(), Error> {
-        let mut for_store = VecDeque::new();
+    /// Makes a call of the daemon's own, whose answer is dropped.
+    pub(super) fn own_call(&mut self, request: &Request) -> Result<(), Error> {
+        self.driver.queue_call(Caller::operator(), request)?;
+        self.follow()
+    }
+
+    fn answer(&mut self, ticket: u64, reply: Reply, output: Option<Output>) {
+        let Some(call) = self.pending.remove(&ticket) else { return };
+        self.tickets.remove(&call.connection);
+        if let (Some(binding), Reply::Done(_)) = (call.binds, &reply) {
+            self.driver.terminals().bindings.remember(&binding);
+        }
+        call.responder.answer(Ok(output.map_or(wire::Answer::Reply(reply), wire::Answer::Output)));
+    }
+
+    /// Performs effects until none waits. No answer waits for a later commit.
+    fn follow(&mut self) -> Result<(), Error> {
         loop {
-            self.wake_at_ms = step.wake_at_ms;
-            for answer in step.answers {
-                self.answer(answer.ticket, answer.reply)?;
+            while let Some((ticket, reply, output)) = self.driver.take_answer() {
+                self.answer(ticket, reply, output);
             }
-            for Effect { id, action } in step.effects {
-                if let Action::Look(binding) = &action {
-                    self.bindings.remember(binding);
-                }
-                match action {
-                    Action::Commit(_) | Action::Fetch(_) | Action::Scan(_) => {
-                        for_store.push_back((id, action));
-                    }
-                    Action::Submit(order) => self.terminals.aside(id, self.channels.submit(order)),
-                    action => self.terminals.perform(id, action),
-                }
+            if !self.driver.perform_next()? {
+                return Ok(());
             }
-            self.terminals.start_looks();
-            let Some((id, action)) = for_store.pop_front() else { return Ok(()) };
-            let outcome = self.store.perform(&action);
-            step = self.peerage.complete(self.clock.now(), id, &outcome)?;
         }
     }
 }

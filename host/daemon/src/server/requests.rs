@@ -5,7 +5,7 @@ use std::thread;
 use peerage_host::{Caller, Error, Identity, Lineage, Problem, Request};
 
 use super::connections::Incoming;
-use super::engine::{Engine, PendingCall, Stop};
+use super::engine::{Engine, Stop};
 use super::log::{self, log};
 use super::store;
 use crate::wire::{CallerInfo, CallerOptions, Diagnosis, Operation};
@@ -27,18 +27,18 @@ pub fn judged<T>(result: Result<T, Error>) -> Result<Result<T, Problem>, Error> 
 
 impl Engine {
     pub(super) fn receive(&mut self, incoming: Incoming) -> Result<(), Error> {
-        let Incoming { ticket, request, lineage, mut responder } = incoming;
+        let Incoming { connection, request, lineage, mut responder } = incoming;
         let Some(lineage) = lineage else {
             responder.answer::<()>(Err(Problem::new("audience_not_authorized", OUTSIDE_NAMESPACE)));
             return Ok(());
         };
-        self.sources.refresh(&mut self.peerage)?;
+        self.sources.refresh(self.driver.peerage())?;
         let caller = self.caller(&lineage, request.caller)?;
         let agent = match &caller.identity {
             Identity::Agent(agent) => Some(agent.clone()),
             _ => None,
         };
-        let is_operator = judged(self.peerage.require_operator(&caller))?;
+        let is_operator = judged(self.driver.peerage().require_operator(&caller))?;
         if is_operator.is_ok() {
             responder.warnings = self.sources.warnings();
         }
@@ -47,28 +47,24 @@ impl Engine {
                 if !matches!(*request, Request::Signal { .. }) {
                     self.sources.fetch_if_old();
                 }
-                let binds = match &*request {
-                    Request::Bind { binding } => Some(binding.clone()),
-                    _ => None,
-                };
-                self.pending.insert(ticket, PendingCall { responder, binds });
-                return self.call(ticket, caller, &request);
+                return self.call(connection, responder, caller, *request);
             }
             Operation::DescribeCaller => responder.answer(Ok(CallerInfo {
                 agent,
-                goal: judged(self.peerage.goal_of(&caller))?,
-                goals: self.peerage.goals(&caller)?,
-                kinds: self.peerage.kinds()?,
+                goal: judged(self.driver.peerage().goal_of(&caller))?,
+                goals: self.driver.peerage().goals(&caller)?,
+                kinds: self.driver.peerage().kinds()?,
                 folders_goal: caller.default_goal.filter(|_| is_operator.is_ok()),
                 troubles: is_operator.iter().flat_map(|()| self.sources.troubles()).collect(),
                 not_operator: is_operator.err(),
             })),
             Operation::GuessKinds(commands) => {
-                let kinds = commands.iter().map(|command| self.peerage.guess_kind(command));
+                let kinds =
+                    commands.iter().map(|command| self.driver.peerage().guess_kind(command));
                 responder.answer(Ok(kinds.collect::<Result<Vec<_>, _>>()?));
             }
             Operation::Capture(binding) => {
-                let look = self.terminals.look_at(*binding);
+                let look = self.driver.terminals().workers.look_at(*binding);
                 let _ = thread::Builder::new()
                     .spawn(move || responder.answer(is_operator.map(|()| look())));
             }
@@ -84,12 +80,12 @@ impl Engine {
             }
             Operation::Attend => {
                 let Some(stream) = responder.keep_open() else { return Ok(()) };
-                self.attendants.insert(ticket, (agent.clone(), stream));
+                self.attendants.insert(connection, (agent.clone(), stream));
                 let Some(agent) = agent else { return Ok(()) };
                 let name = format!("{}/{}", agent.goal, agent.agent);
                 log!("the `run` of {name} attends");
                 // An earlier daemon bound it, and a look shows how.
-                if !self.bindings.has(&agent) {
+                if !self.driver.terminals().bindings.has(&agent) {
                     self.own_call(&Request::Observe { agent: name, excerpt: None })?;
                 }
             }
@@ -97,7 +93,7 @@ impl Engine {
                 Some(agent) => {
                     log!("{}/{} opens an input channel", agent.goal, agent.agent);
                     if let Some(stream) = responder.keep_open() {
-                        self.channels.open(agent, &lineage, stream);
+                        self.driver.terminals().channels.open(agent, &lineage, stream);
                     }
                 }
                 None => responder.answer::<()>(Err(Problem::new("not_bound", NOT_BOUND))),
@@ -114,8 +110,8 @@ impl Engine {
 
     fn caller(&mut self, lineage: &Lineage, caller: CallerOptions) -> Result<Caller, Error> {
         let CallerOptions { acting_as, goal, folder, agents_only } = caller;
-        let identity = match self.peerage.identify(lineage)? {
-            Identity::Operator if self.bindings.covers(lineage) => {
+        let identity = match self.driver.peerage().identify(lineage)? {
+            Identity::Operator if self.driver.terminals().bindings.covers(lineage) => {
                 Identity::Unproven(BINDING_LOST.into())
             }
             Identity::Operator if agents_only => Identity::Unproven(NOT_BOUND.into()),

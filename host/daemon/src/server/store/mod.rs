@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use peerage_host::{Action, Change, Entry, Outcome, Problem, Range};
+use peerage_host::{Change, Entry, Problem, Range};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
 
@@ -34,6 +34,8 @@ pub struct Store {
     database: Option<Database>,
     /// Shows whether a file that is opened again holds all that was committed.
     last_change: Option<Change>,
+    /// The last error came at a point where the commit's own record may have reached the disk.
+    may_have_stored: bool,
 }
 
 struct Database {
@@ -108,25 +110,56 @@ fn damaged(path: &Path, why: &dyn std::fmt::Display) -> Problem {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self, Problem> {
-        Ok(Self { path: path.to_owned(), database: Some(Database::open(path)?), last_change: None })
+        Ok(Self {
+            path: path.to_owned(),
+            database: Some(Database::open(path)?),
+            last_change: None,
+            may_have_stored: false,
+        })
     }
 
-    pub fn perform(&mut self, action: &Action) -> Outcome {
-        let is_commit = matches!(action, Action::Commit(_));
-        let shown = self.path.display();
+    fn perform<T>(
+        &mut self,
+        is_commit: bool,
+        act: impl FnOnce(&mut Database, &Path) -> rusqlite::Result<T>,
+    ) -> Result<T, String> {
+        self.may_have_stored = false;
         // A commit to a file that has lost its name would be gone at the next start.
         let usable =
             self.database.as_mut().filter(|it| !(is_commit && it.is_disturbed(&self.path)));
-        let outcome = match usable {
-            Some(database) => database.perform(action, &self.path),
-            None => Outcome::Failed(format!("{shown} was moved or changed by another program")),
+        let performed = match usable {
+            Some(database) => act(database, &self.path).map_err(|error| {
+                self.may_have_stored =
+                    error.sqlite_error_code() == Some(ErrorCode::SystemIoFailure);
+                database.note_error(&error, &self.path)
+            }),
+            None => Err(format!("{} was moved or changed by another program", self.path.display())),
         };
-        match (&outcome, action) {
-            (Outcome::Failed(cause) | Outcome::Uncertain(cause), _) => log!("store: {cause}"),
-            (_, Action::Commit(changes)) => self.last_change = changes.last().cloned(),
-            _ => {}
-        }
-        outcome
+        performed.inspect_err(|cause| log!("store: {cause}"))
+    }
+}
+
+impl peerage_host::Store for Store {
+    fn commit(&mut self, changes: &[Change]) -> Result<(), String> {
+        self.perform(true, |database, path| {
+            let committed = database.commit(changes);
+            database.stamps.follow_own_write(path, &database.real_path);
+            committed
+        })?;
+        self.last_change = changes.last().cloned();
+        Ok(())
+    }
+
+    fn fetch(&mut self, keys: &[String]) -> Result<Vec<Entry>, String> {
+        self.perform(false, |database, _| database.fetch(keys))
+    }
+
+    fn scan(&mut self, range: &Range) -> Result<Vec<Entry>, String> {
+        self.perform(false, |database, _| database.scan(range))
+    }
+
+    fn error_changed_nothing(&self) -> bool {
+        !self.may_have_stored
     }
 }
 
@@ -195,30 +228,15 @@ impl Database {
         let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
     }
 
-    fn perform(&mut self, action: &Action, path: &Path) -> Outcome {
-        let performed = match action {
-            Action::Commit(changes) => {
-                let committed = self.commit(changes);
-                self.stamps.follow_own_write(path, &self.real_path);
-                committed.map(|()| Outcome::Done)
-            }
-            Action::Fetch(keys) => self.fetch(keys).map(Outcome::Entries),
-            Action::Scan(range) => self.scan(range).map(Outcome::Entries),
-            _ => return Outcome::Failed("that is not the store's to do".into()),
-        };
-        performed.unwrap_or_else(|error| {
-            let cause = format!("{}: {error}", path.display());
-            match error.sqlite_error_code() {
-                _ if is_damage(&error) => {
-                    self.is_damaged = true;
-                    self.spare_on_close();
-                    Outcome::Failed(format!("{cause}; {DAMAGED_ADVICE}"))
-                }
-                // The commit's own record may have reached the disk.
-                Some(ErrorCode::SystemIoFailure) => Outcome::Uncertain(cause),
-                _ => Outcome::Failed(cause),
-            }
-        })
+    /// Keeps a damaged file from further harm. Returns the cause, for people.
+    fn note_error(&mut self, error: &rusqlite::Error, path: &Path) -> String {
+        let cause = format!("{}: {error}", path.display());
+        if !is_damage(error) {
+            return cause;
+        }
+        self.is_damaged = true;
+        self.spare_on_close();
+        format!("{cause}; {DAMAGED_ADVICE}")
     }
 
     fn commit(&mut self, changes: &[Change]) -> rusqlite::Result<()> {

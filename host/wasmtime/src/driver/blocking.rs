@@ -1,0 +1,114 @@
+//! Calls that return once their effects are performed, for a host with no event loop of its own.
+
+use std::time::Duration;
+
+use super::Driver;
+use crate::values::*;
+use crate::{Error, Peerage, Store, Terminals};
+
+/// How often [`Driver::poll`] asks to be called while jobs run on other threads.
+const JOB_POLL: Duration = Duration::from_millis(5);
+
+impl<S: Store, T: Terminals> Driver<S, T> {
+    /// Opens the exchange and reads the store.
+    pub fn open(peerage: Peerage, store: S, terminals: T) -> Result<Self, Error> {
+        let mut driver = Self::new(peerage, store, terminals);
+        driver.open_exchange()?;
+        match driver.call(&Caller::operator(), &Request::Ready)? {
+            Reply::Refused(problem) => Err(problem.into()),
+            _ => Ok(driver),
+        }
+    }
+
+    /// Makes a call and blocks until it is answered.
+    pub fn call(&mut self, caller: &Caller, request: &Request) -> Result<Reply, Error> {
+        self.answer_to(caller, request).map(|(reply, _)| reply)
+    }
+
+    /// The same for a call with a typed result, such as [`Summary`]. A refusal is an error.
+    pub fn query<R: TryFrom<Output>>(
+        &mut self,
+        caller: &Caller,
+        request: &Request,
+    ) -> Result<R, Error> {
+        let misfit = || Problem::new("invalid_argument", "that call has no result of this type");
+        match self.answer_to(caller, request)? {
+            (Reply::Refused(problem), _) => Err(problem.into()),
+            (_, output) => Ok(output.and_then(|it| it.try_into().ok()).ok_or_else(misfit)?),
+        }
+    }
+
+    /// Sends a message in `auto` mode, and returns once it is stored. A refusal is an error.
+    pub fn send(&mut self, caller: &Caller, target: &str, body: &str) -> Result<Receipt, Error> {
+        self.receipt(caller, &Request::send(target, body))
+    }
+
+    /// A message's receipt, once its outcome is known or the time is up.
+    pub fn settle(
+        &mut self,
+        caller: &Caller,
+        message_id: &str,
+        timeout_ms: u64,
+    ) -> Result<Receipt, Error> {
+        self.receipt(caller, &Request::Settle { message_id: message_id.to_owned(), timeout_ms })
+    }
+
+    fn receipt(&mut self, caller: &Caller, request: &Request) -> Result<Receipt, Error> {
+        match self.call(caller, request)? {
+            Reply::Receipt(receipt) | Reply::Settlement(Settlement { receipt, .. }) => Ok(receipt),
+            Reply::Refused(problem) => Err(problem.into()),
+            _ => Err(Error::Trap("it gave another kind of answer".into())),
+        }
+    }
+
+    /// Makes a call without waiting, and returns its ticket for [`Driver::take_reply`].
+    pub fn begin(&mut self, caller: &Caller, request: &Request) -> Result<u64, Error> {
+        let ticket = self.queue_call(caller.clone(), request)?;
+        self.perform_all().map(|()| ticket)
+    }
+
+    /// The answer to a call, once it has come. [`Driver::take_answer`] also gives typed results.
+    pub fn take_reply(&mut self, ticket: u64) -> Option<Reply> {
+        self.exchange.answers.remove(&ticket).map(|(reply, _)| reply)
+    }
+
+    /// Gives the component an event, such as [`Peerage::changed`], and does what follows from it.
+    pub fn notify(
+        &mut self,
+        event: impl FnOnce(&mut Peerage, Instant) -> Result<Step, Error>,
+    ) -> Result<(), Error> {
+        self.queue_event(event)?;
+        self.perform_all()
+    }
+
+    /// Does what is due, and returns how long until more is. With `None`, nothing is until the next call.
+    pub fn poll(&mut self) -> Result<Option<Duration>, Error> {
+        self.notify(Peerage::tick)?;
+        let for_jobs = (!self.exchange.jobs.is_empty()).then_some(JOB_POLL);
+        Ok(self.tick_in().into_iter().chain(for_jobs).min())
+    }
+
+    fn perform_all(&mut self) -> Result<(), Error> {
+        while self.perform_next()? {}
+        Ok(())
+    }
+
+    fn answer_to(
+        &mut self,
+        caller: &Caller,
+        request: &Request,
+    ) -> Result<(Reply, Option<Output>), Error> {
+        let ticket = self.begin(caller, request)?;
+        loop {
+            if let Some(answer) = self.exchange.answers.remove(&ticket) {
+                return Ok(answer);
+            }
+            match (self.exchange.jobs.is_empty(), self.tick_in()) {
+                (true, None) => return Err(Error::Trap("it left a call unanswered".into())),
+                (true, Some(pause)) => std::thread::sleep(pause),
+                (false, pause) => drop(self.take_finished_job(pause.unwrap_or(JOB_POLL))?),
+            }
+            self.poll()?;
+        }
+    }
+}
