@@ -10,7 +10,7 @@ import pytest
 
 from support import ROOT
 
-CRATES = ["peerage-host", "peerage-providers", "peerage-daemon", "peerage"]
+CRATES = ["peerage-host", "peerage-providers", "peerage-daemon", "peerage-conform", "peerage"]
 INSTALL = ["cargo", "install", "--debug", "--target-dir", ROOT / "target"]
 pytestmark = pytest.mark.timeout(1500)
 

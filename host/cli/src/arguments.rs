@@ -9,7 +9,8 @@ use clap_complete::ArgValueCandidates;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::agents::KindParser;
-use crate::commands::{agent_names, goal_names};
+use crate::completion::{agent_names, goal_names};
+pub use crate::report::Format;
 
 /// Lets coding agents in terminals find, read and safely message one another.
 #[derive(Debug, Parser)]
@@ -33,13 +34,6 @@ pub struct Arguments {
     pub goal_id: Option<String>,
     #[command(subcommand)]
     pub command: Command,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 // Only the chosen command's arguments are built, since hooks and status bars start us often.

@@ -3,8 +3,9 @@
 mod agents;
 mod arguments;
 mod commands;
-mod conform;
+mod completion;
 mod demo;
+mod dispatch;
 mod mcp;
 mod report;
 mod show;
@@ -25,7 +26,7 @@ fn main() -> ExitCode {
     match Arguments::try_parse() {
         Ok(arguments) => {
             let format = arguments.format;
-            report::finish(commands::perform(arguments), format)
+            report::finish(dispatch::perform(arguments), format)
         }
         Err(error) => report::usage(&error),
     }

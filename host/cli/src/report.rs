@@ -8,9 +8,15 @@ use anstream::AutoStream;
 use peerage_host::Problem;
 use serde_json::{Value, json};
 
-use crate::arguments::Format;
 use crate::client::OUTCOME_UNKNOWN;
 use crate::show::{self, BAD, WARN, paint, safe};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Exit {

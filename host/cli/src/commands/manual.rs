@@ -3,46 +3,16 @@
 use std::io;
 
 use clap::CommandFactory;
-use clap_complete::CompletionCandidate;
 use clap_complete::env::Shells;
 use clap_mangen::Man;
-use peerage_host::{Page, Problem, Request};
+use peerage_host::Problem;
 use serde_json::json;
 
 use crate::arguments::Arguments;
-use crate::call;
-use crate::client::Client;
-use crate::home::Home;
 use crate::report::Report;
-use crate::show::listing::Listing;
-use crate::show::safe;
 
 /// Set by the shell's script when it wants candidates.
 pub const COMPLETE_VARIABLE: &str = "PEERAGE_COMPLETE";
-
-/// A key press must not make a home.
-fn client() -> Option<Client> {
-    Some(Client::new(Home::find().ok().filter(|home| home.path().exists())?, None))
-}
-
-pub fn agent_names() -> Vec<CompletionCandidate> {
-    let listing = client().and_then(|client| {
-        let page = Page { cursor: None, size: Some(1000) };
-        Listing::parse(&call!(client, Request::Directory { page } => Packet).ok()?).ok()
-    });
-    let rows = listing.into_iter().flat_map(|listing| listing.rows).filter(|row| row.registered);
-    rows.map(|row| CompletionCandidate::new(&row.agent_id).help(Some(safe(row.state()).into())))
-        .collect()
-}
-
-pub fn goal_names() -> Vec<CompletionCandidate> {
-    let caller_info = client().and_then(|client| client.caller_info().ok());
-    caller_info
-        .into_iter()
-        .flat_map(|caller_info| caller_info.goals)
-        .map(CompletionCandidate::new)
-        .collect()
-}
 
 fn rendered(
     key: &str,

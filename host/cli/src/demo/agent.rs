@@ -7,7 +7,6 @@ use ratatui::crossterm::terminal;
 
 use crate::report::Report;
 
-pub const PROFILE: &str = include_str!("../../assets/scripted.toml");
 const WIDTH: usize = 72;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";

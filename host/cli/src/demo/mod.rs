@@ -3,7 +3,7 @@
 mod agent;
 mod stage;
 
-pub use agent::{PROFILE, act};
+pub use agent::act;
 use peerage_host::Problem;
 use serde_json::json;
 

@@ -15,7 +15,6 @@ use peerage_providers::process::MARKER;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::agent::PROFILE;
 use crate::arguments::Format;
 use crate::home::{self, Home};
 use crate::show::{FAINT, STRONG, paint};
@@ -57,7 +56,10 @@ impl Stage {
     pub fn new(format: Format) -> Result<Self, Problem> {
         let folder = tempfile::Builder::new().prefix("peerage-demo-").tempdir().map_err(failed)?;
         let profiles = Home::at(folder.path().into()).profiles();
-        files::replace(&profiles.join("scripted.toml"), PROFILE.as_bytes())?;
+        files::replace(
+            &profiles.join("scripted.toml"),
+            peerage_conform::SCRIPTED_PROFILE.as_bytes(),
+        )?;
         Ok(Self { folder, format, steps: Vec::new() })
     }
 

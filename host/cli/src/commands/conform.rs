@@ -1,24 +1,11 @@
 //! `conform`: checks a component, a host or a provider (docs/conformance.md).
 
-mod hosts;
-mod matching;
-mod probe;
-mod provider;
-mod random;
-mod reference;
-mod scene;
-mod terminal;
-mod vectors;
-
 use std::collections::BTreeMap;
 
+use peerage_conform::{Check, Subject, check_host, check_provider, check_terminal};
 use peerage_host::{Component, Problem};
-pub use probe::probe;
-use serde::Serialize;
 use serde_json::json;
 
-use self::hosts::{Host, Program};
-use self::reference::Reference;
 use crate::arguments::Conform;
 use crate::files;
 use crate::report::{Exit, Report};
@@ -26,19 +13,12 @@ use crate::show::{BAD, GOOD, paint, safe};
 
 const MAX_FAILURES_SHOWN: usize = 20;
 
-#[derive(Serialize)]
-struct Check {
-    name: String,
-    rules: Vec<String>,
-    failure: Option<String>,
-}
-
 pub fn check(options: Conform) -> Result<Report, Problem> {
     if let Some(command) = &options.provider {
-        return Ok(report(&provider::check_program(command)?, 0));
+        return Ok(report(&check_provider(command)?, 0));
     }
     if let Some(command) = &options.terminal {
-        return Ok(report(&provider::check_terminal(command)?, 0));
+        return Ok(report(&check_terminal(command)?, 0));
     }
     let component = || match &options.component {
         Some(path) => Component::load(&files::read_start(path, files::SNAPSHOT_BYTES)?, None)
@@ -46,31 +26,14 @@ pub fn check(options: Conform) -> Result<Report, Problem> {
         None => Ok(Component::bundled()?),
     };
     if options.serve {
-        Reference::new(component()?)?.serve();
-        return Ok(Report::default());
+        return peerage_conform::serve(component()?).map(|()| Report::default());
     }
-    let start = || -> Result<Box<dyn Host>, Problem> {
-        Ok(match &options.host {
-            Some(command) => Box::new(Program::start(command)?),
-            None => Box::new(Reference::new(component()?)?),
-        })
+    let subject = match &options.host {
+        Some(command) => Subject::Program(command),
+        None => Subject::Component(component()?),
     };
-    let mut host = start()?;
-    let has_additions = host.ask("reset", json!([])).is_ok() && host.has_additions();
-    if !has_additions && options.host.is_some() {
-        drop(host);
-        host = start()?;
-    }
-    let (vectors, skipped): (Vec<_>, Vec<_>) = vectors::load(options.vectors.as_deref())?
-        .into_iter()
-        .partition(|vector| has_additions || vector.needs.is_none());
-    let mut checks: Vec<_> = vectors.iter().map(|vector| vector.run(&mut *host)).collect();
-    if options.random > 0 {
-        let mut reference = Reference::new(Component::bundled()?)?;
-        let compare = |seed| random::compare(seed, has_additions, &mut reference, &mut *host);
-        checks.extend((0..options.random).map(compare));
-    }
-    Ok(report(&checks, skipped.len()))
+    let findings = check_host(&subject, options.vectors.as_deref(), options.random)?;
+    Ok(report(&findings.checks, findings.skipped))
 }
 
 fn report(checks: &[Check], skipped: usize) -> Report {

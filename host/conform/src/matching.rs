@@ -47,3 +47,11 @@ pub fn unfolded(value: Value) -> Value {
     };
     Value::Object(members.into_iter().map(unfold).collect())
 }
+
+/// An object with these members in place of its own.
+pub fn merged(mut object: Value, changes: Value) -> Value {
+    if let (Some(members), Value::Object(changes)) = (object.as_object_mut(), changes) {
+        members.extend(changes);
+    }
+    object
+}

@@ -6,7 +6,7 @@ use peerage_host::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::show::merged;
+use crate::matching::merged;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,13 +9,14 @@ use std::{fs, thread};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use peerage_daemon::build_id::own_path;
+use peerage_daemon::files;
 use peerage_host::*;
 use peerage_providers::Provider;
 use serde_json::json;
 
 use super::hosts::{Program, value};
 use super::{Check, probe};
-use crate::{files, own_path, show};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const TEXT: &str = "-l #{pane_id} #(exit) %5 $HOME 'é' \"日本\" \\ ;\n\tEnter ^c\n";
@@ -52,7 +53,7 @@ fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), String>
     if holds { Ok(()) } else { Err(otherwise()) }
 }
 
-pub fn check_program(command: &str) -> Result<Vec<Check>, Problem> {
+pub fn check_provider(command: &str) -> Result<Vec<Check>, Problem> {
     let (folder, mut program) =
         (tempfile::tempdir().map_err(not_started)?, Program::start(command)?);
     let declaration = value(&mut program, "declaration", json!([])).map_err(not_started)?;
@@ -129,7 +130,7 @@ impl Trial<'_> {
         };
         let is_undeclared = matches!(action, Action::Paste(_) | Action::Enter(_))
             && matches!(outcome, Outcome::Gone | Outcome::Stale)
-            && !self.declaration.delivery_errors.contains(&show::name(&outcome));
+            && !self.declaration.delivery_errors.iter().any(|name| json!(outcome) == **name);
         ensure(!is_undeclared, || format!("{outcome:?} is not among its delivery errors"))?;
         Ok(outcome)
     }

@@ -4,12 +4,11 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use nix::sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr};
+use peerage_daemon::build_id::own_path;
+use peerage_daemon::{files, wire};
 use peerage_host::{Address, Problem};
 use peerage_providers::launch::{self, Launch};
-use ratatui::crossterm::terminal;
-
-use crate::report::Report;
-use crate::{files, own_path, wire};
 
 pub const RECEIVED: &str = "received";
 pub const BINDING: &str = "binding.json";
@@ -17,7 +16,7 @@ pub const LINES: u32 = 120;
 pub const LAST_LINE: &str = "probe ready";
 
 /// With `place`, it starts as `peerage run` would start it, and writes down its binding.
-pub fn probe(folder: &Path, place: bool) -> Result<Report, Problem> {
+pub fn probe(folder: &Path, place: bool) -> Result<(), Problem> {
     if !place {
         return record(folder).map_err(|error| Problem::new("no_terminal", error.to_string()));
     }
@@ -28,13 +27,13 @@ pub fn probe(folder: &Path, place: bool) -> Result<Report, Problem> {
         files::replace(&folder.join(BINDING), &wire::line(&binding))
             .map_err(|problem| problem.reason)
     });
-    ended
-        .map(|_| Report::default())
-        .map_err(|error| Problem::new("launch_failed", error.to_string()))
+    ended.map(drop).map_err(|error| Problem::new("launch_failed", error.to_string()))
 }
 
-fn record(folder: &Path) -> io::Result<Report> {
-    terminal::enable_raw_mode()?;
+fn record(folder: &Path) -> io::Result<()> {
+    let mut modes = tcgetattr(io::stdin())?;
+    cfmakeraw(&mut modes);
+    tcsetattr(io::stdin(), SetArg::TCSANOW, &modes)?;
     let (mut received, mut screen) = (File::create(folder.join(RECEIVED))?, io::stdout());
     (1..LINES).try_for_each(|number| write!(screen, "line {number}\r\n"))?;
     write!(screen, "\x1b[?2004h{LAST_LINE}")?;
@@ -43,7 +42,7 @@ fn record(folder: &Path) -> io::Result<Report> {
         screen.flush()?;
         let count = io::stdin().read(&mut bytes)?;
         if count == 0 {
-            return Ok(Report::default());
+            return Ok(());
         }
         received.write_all(&bytes[..count])?;
         total += count;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use peerage_daemon::files;
 use peerage_host::Problem;
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,25 +10,8 @@ use serde_json::Value;
 use super::Check;
 use super::hosts::Host;
 use super::scene::Scene;
-use crate::files;
 
-macro_rules! built_in {
-    ($($name:literal),*) => { [$(include_str!(concat!("../../vectors/", $name, ".json"))),*] };
-}
-
-const BUILT_IN: [&str; 11] = built_in!(
-    "directory",
-    "audience",
-    "presence",
-    "observation",
-    "delivery",
-    "receipts",
-    "inbox",
-    "upkeep",
-    "rails",
-    "waits",
-    "interface"
-);
+const BUILT_IN: &[&str] = include!(concat!(env!("OUT_DIR"), "/vectors.rs"));
 
 #[derive(Deserialize)]
 pub enum Version {

@@ -1,61 +1,21 @@
 //! Plays a vector's steps against a host, as its store, its clock and its terminals.
 
-use std::collections::{BTreeMap, VecDeque};
+mod effects;
+mod step;
+
+use std::collections::BTreeMap;
 
 use peerage_host::*;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::hosts::{Host, value};
-use super::matching::{compare, unfolded};
-use super::terminal::Terminal;
-use crate::demo::PROFILE;
-use crate::show::merged;
+use self::step::VectorStep;
+use crate::SCRIPTED_PROFILE;
+use crate::hosts::{Host, value};
+use crate::matching::{compare, merged, unfolded};
+use crate::terminal::Terminal;
 
 /// 2026-03-10T12:00:00Z.
 const START_MS: i64 = 1_773_144_000_000;
-/// More effects than this in one step mean a component that never settles.
-const MAX_EFFECTS: usize = 200_000;
-
-/// docs/conformance.md describes each member. They take effect in this order.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Move {
-    repeat: u64,
-    steps: Vec<Value>,
-    registry: Option<Value>,
-    source: Option<String>,
-    declare: Option<Value>,
-    limits: Option<BTreeMap<String, u64>>,
-    run: Vec<String>,
-    terminals: Map<String, Value>,
-    exit: Map<String, Value>,
-    store_fails: Option<bool>,
-    damage: Vec<String>,
-    wall_jump: i64,
-    restart: bool,
-    #[serde(rename = "as")]
-    caller: Option<String>,
-    acting_as: Option<String>,
-    goal: Option<String>,
-    send: Option<(String, String)>,
-    reply: Option<(String, String)>,
-    mode: Option<Mode>,
-    key: Option<String>,
-    again: bool,
-    call: Option<Vec<Value>>,
-    name: Option<String>,
-    direct: Option<Vec<Value>>,
-    advance: u64,
-    expect: Option<Value>,
-    answers: Map<String, Value>,
-    writes: Option<Value>,
-    pasted: Option<Value>,
-    handed: Option<Value>,
-    stored: BTreeMap<String, usize>,
-    most_commits: Option<u64>,
-    sleeps: bool,
-}
 
 pub struct Scene<'a> {
     host: &'a mut dyn Host,
@@ -142,7 +102,7 @@ impl<'a> Scene<'a> {
     fn start(&mut self) -> Result<(), String> {
         self.delayed.clear();
         value::<()>(self.host, "reset", json!([]))?;
-        value::<String>(self.host, "profiles.add", json!([PROFILE]))?;
+        value::<String>(self.host, "profiles.add", json!([SCRIPTED_PROFILE]))?;
         for source in self.registries.clone().keys() {
             self.load(source)?;
         }
@@ -161,7 +121,7 @@ impl<'a> Scene<'a> {
 
     /// `$NAME` stands for the id of the message that the call of that name gave, and `@$node`
     /// for this node.
-    fn with_ids(&mut self, step: &Value) -> Result<Move, String> {
+    fn with_ids(&mut self, step: &Value) -> Result<VectorStep, String> {
         let mut text = step.to_string();
         for (name, ticket) in self.named.iter().rev() {
             if let Some(id) =
@@ -220,7 +180,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Checks what a step has left in the store, and what it asks of the host.
-    fn check_costs(&mut self, step: &Move) -> Result<(), String> {
+    fn check_costs(&mut self, step: &VectorStep) -> Result<(), String> {
         for (prefix, count) in &step.stored {
             let (start, end) = (prefix.clone(), format!("{prefix}\x7f"));
             let found = self.store.scan(&Range { start, end, limit: u32::MAX, reverse: false })?;
@@ -236,7 +196,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Changes the world. Returns the answer to loading a registry.
-    fn arrange(&mut self, step: &Move) -> Result<Option<Value>, String> {
+    fn arrange(&mut self, step: &VectorStep) -> Result<Option<Value>, String> {
         let mut loaded = None;
         if let Some(registry) = &step.registry {
             let source = step.source.as_deref().unwrap_or("shop");
@@ -285,7 +245,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Makes the step's call, if it has one, and returns its ticket.
-    fn act(&mut self, step: &Move) -> Result<Option<u64>, String> {
+    fn act(&mut self, step: &VectorStep) -> Result<Option<u64>, String> {
         let letter = |body| json!({"body": body, "key": step.key, "again": step.again});
         let (method, args) = match (&step.send, &step.reply, step.call.as_deref()) {
             (Some((target, body)), ..) => {
@@ -316,110 +276,5 @@ impl<'a> Scene<'a> {
         let result_function = addition(&format!("{method}-result"));
         self.result_functions.extend(result_function.map(|it| (self.tickets, it)));
         self.event(method, json!([&[call], args].concat()))
-    }
-
-    fn advance(&mut self, ms: u64) -> Result<(), String> {
-        let end = self.now.monotonic_ms + ms;
-        for _ in 0..MAX_EFFECTS {
-            let arrival = self.delayed.keys().next().map(|(at, _)| *at);
-            let due = self.wake_at_ms.into_iter().chain(arrival).min().filter(|&due| due <= end);
-            let passed = due.unwrap_or(end).saturating_sub(self.now.monotonic_ms);
-            self.now.monotonic_ms += passed;
-            self.now.wall_ms = self.now.wall_ms.saturating_add_unsigned(passed);
-            match due.map(|_| {
-                self.delayed.first_entry().filter(|_| arrival == due).map(|it| it.remove_entry())
-            }) {
-                Some(Some(((_, effect), (function, outcome)))) => {
-                    self.event(function, json!([self.now, effect, outcome]))?
-                }
-                Some(None) => self.event("tick", json!([self.now]))?,
-                None => return Ok(()),
-            }
-        }
-        Err("the component keeps asking to be woken".into())
-    }
-
-    /// Gives the component one event, and performs effects until none is left.
-    fn event(&mut self, method: &str, args: Value) -> Result<(), String> {
-        let (mut events, mut effects) = (Some((method, args)), VecDeque::new());
-        for _ in 0..MAX_EFFECTS {
-            if let Some((method, args)) = events.take() {
-                let method = addition(method).map_or(format!("exchange.{method}"), str::to_owned);
-                self.check_allowed(&method)?;
-                let step: Step = value(self.host, &method, args)?;
-                self.wake_at_ms = step.wake_at_ms;
-                step.answers.into_iter().try_for_each(|answer| self.note(answer))?;
-                effects.extend(step.effects);
-            }
-            let Some(Effect { id, action }) = effects.pop_front() else { return Ok(()) };
-            let (delay_ms, (function, outcome)) = match &action {
-                Action::Extension(it) if it.name == "hand-over" => self.hand_over(id)?,
-                action => self.perform(action).map(|(ms, it)| (ms, ("complete", json!(it))))?,
-            };
-            match delay_ms {
-                0 => events = Some((function, json!([self.now, id, outcome]))),
-                _ => drop(
-                    self.delayed
-                        .insert((self.now.monotonic_ms + delay_ms, id), (function, outcome)),
-                ),
-            }
-        }
-        Err("the component keeps asking for effects".into())
-    }
-
-    /// Keeps an answer. A typed result takes the place of its `done`.
-    fn note(&mut self, Answer { ticket, reply }: Answer) -> Result<(), String> {
-        let answer = match (self.result_functions.remove(&ticket), &reply) {
-            (Some(function), Reply::Done(_)) => {
-                json!({"result": value::<Value>(self.host, function, json!([ticket]))?})
-            }
-            _ => json!(reply),
-        };
-        self.replies.insert(ticket, unfolded(answer));
-        Ok(())
-    }
-
-    fn hand_over(&mut self, effect: u64) -> Result<(u64, Report), String> {
-        let order: Handover = value(self.host, "channels.hand-over-order", json!([effect]))?;
-        let name = &order.binding.location;
-        let terminal = self.terminals.entry(name.clone()).or_default();
-        let outcome = terminal.hand_over()?;
-        self.writes.push(format!("hand-over {name}"));
-        (self.pasted, self.handed) = (Some(json!(order.text)), Some(json!(order)));
-        Ok((terminal.hand_over_ms, ("hand-over-done", json!(outcome))))
-    }
-
-    /// The outcome, and how long it takes to arrive.
-    fn perform(&mut self, action: &Action) -> Result<(u64, Outcome), String> {
-        let binding = match action {
-            Action::Commit(_) if self.store_fails => {
-                return Ok((0, Outcome::Failed("the disk is full".into())));
-            }
-            Action::Commit(changes) => {
-                self.commits += 1;
-                return self.store.commit(changes).map(|()| (0, Outcome::Done));
-            }
-            Action::Fetch(keys) => return Ok((0, Outcome::Entries(self.store.fetch(keys)?))),
-            Action::Scan(range) => return Ok((0, Outcome::Entries(self.store.scan(range)?))),
-            Action::Look(binding) | Action::Read(ReadOrder { binding, .. }) => binding,
-            Action::Paste(order) | Action::Enter(order) | Action::Submit(order) => &order.binding,
-            Action::Extension(extension) => {
-                return Err(format!("{} was not offered", extension.name));
-            }
-        };
-        let name = &binding.location;
-        let terminal = self.terminals.entry(name.clone()).or_default();
-        let (verb, outcome) = match action {
-            Action::Read(order) => return Ok((0, terminal.read(order.lines))),
-            Action::Paste(order) => ("paste", terminal.paste(&order.text)?),
-            Action::Enter(_) => ("enter", terminal.enter()?),
-            Action::Submit(_) => ("submit", terminal.enter()?),
-            _ => return Ok((terminal.delay_ms, terminal.look())),
-        };
-        if let Action::Paste(order) | Action::Submit(order) = action {
-            self.pasted = Some(order.text.as_str().into());
-        }
-        self.writes.push(format!("{verb} {name}"));
-        Ok((0, outcome))
     }
 }
