@@ -44,6 +44,7 @@ limits! {
     unconfirmed_repeat_window_seconds = 600, 0..=YEARS_100;
     expiry_seconds = 86_400, 1..=YEARS_100;
     retention_seconds = 30 * 86_400, 1..=YEARS_100;
+    notice_seconds = 60, 1..=YEARS_100;
     transcript_seconds = 7 * 86_400, 0..=YEARS_100;
 }
 

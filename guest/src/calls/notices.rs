@@ -4,9 +4,6 @@ use crate::context::Context;
 use crate::requests::{self, Stuck};
 use crate::wit::{Address, Notice};
 
-/// How long a message is held, with nobody typing, before a person is told.
-const UNATTENDED_MS: u64 = 60_000;
-
 pub fn notices(cx: &Context, goal: Option<&str>) -> Vec<Notice> {
     let held = cx.store.targets(goal).into_iter().filter_map(|agent| held(cx, agent));
     let asked =
@@ -15,15 +12,16 @@ pub fn notices(cx: &Context, goal: Option<&str>) -> Vec<Notice> {
 }
 
 fn held(cx: &Context, agent: Address) -> Option<Notice> {
+    let seconds = cx.limits.get().notice_seconds;
     let (hold, since) = cx
         .couriers
         .unattended(&agent)
-        .filter(|(_, since)| cx.store.age_ms(*since) >= UNATTENDED_MS)?;
+        .filter(|(_, since)| cx.store.age_ms(*since) >= seconds * 1000)?;
     let message_id =
         cx.store.queue(&agent, |queue| queue.pending().next().map(|it| cx.store.id_of(it)))?;
     let Address { goal, agent: name } = &agent;
     let explanation = format!(
-        "a message to {name} has waited for over a minute: {}; `peerage explain {goal}/{name}` shows why",
+        "a message to {name} has waited for over {seconds} s: {}; `peerage explain {goal}/{name}` shows why",
         hold.explanation()
     );
     Some(Notice {

@@ -12,6 +12,8 @@ use crate::wit::{Address, Binding, Liveness, Process, View};
 
 /// How long a hook is believed against a screen that shows nothing of it.
 const HOOK_TRUST_MS: u64 = 2_000;
+/// How much longer its word of a dialog is believed, while the screen is not recognised.
+const UNSEEN_DIALOG_MS: u64 = 600_000;
 /// How long after taking a message an agent may need to show that it works.
 const TURN_START_MS: u64 = 300;
 /// For how long a channel that took nothing is passed over, so that the message can be typed.
@@ -302,7 +304,9 @@ impl Session {
         let (Some(hint), Ok(_)) = (self.hint.get(), &look.seen) else { return };
         let shown = look.reading().map(|reading| reading.liveness) == Some(hint.liveness);
         // A dialog that no profile knows is still a dialog.
-        let hidden = hint.liveness == Liveness::Blocked && look.known_reading().is_none();
+        let hidden = hint.liveness == Liveness::Blocked
+            && look.known_reading().is_none()
+            && look.asked_at < hint.until.saturating_add(UNSEEN_DIALOG_MS);
         if shown {
             // The screen has caught up, and will tell when it is over.
             self.hint.set(Some(Hint { until: 0, ..hint }));

@@ -25,12 +25,12 @@ pub fn stuck_at(cx: &Context, message: &Message) -> Option<(Stuck, u64)> {
         }
         _ => {}
     }
-    let changes = session.changes();
+    let changes = Some(session.changes()).filter(|it| it.current == Some(Liveness::Blocked))?;
     // One dialog is one piece of news, however many requests wait behind it.
     let is_first =
         cx.store.requests(&message.target, |requests| requests.is_first_of_its_asker(message));
     let wait_ms = DIALOG_MS.saturating_sub(cx.runtime.since(changes.at));
-    (changes.current == Some(Liveness::Blocked) && is_first).then_some((Stuck::Dialog, wait_ms))
+    is_first.then_some((Stuck::Dialog, wait_ms))
 }
 
 /// For people and models: how a request ended, or else what it is stuck at.
