@@ -74,6 +74,10 @@ impl Stillness {
         (self.confirmed_at, self.moved_at, self.is_disputed) = (now, now, false);
     }
 
+    pub fn has_shown_work(&self) -> bool {
+        self.has_shown_work
+    }
+
     pub fn is_disputed(&self) -> bool {
         self.is_disputed
     }
@@ -112,12 +116,13 @@ impl Stillness {
         if !self.is_disputed {
             return None;
         }
-        if self.has_shown_work || sight.at >= self.began_at + FRESH_MS {
+        if self.has_shown_work || sight.at.saturating_sub(self.began_at) >= FRESH_MS {
             self.idle_at = Some(sight.at);
         }
 
         let key_at = sight.view.last_key_ms_ago.map(|ago| sight.at.saturating_sub(ago));
-        let has_key = key_at.is_some_and(|at| at > self.began_at && at + KEY_MS >= self.moved_at);
+        let has_key = key_at
+            .is_some_and(|at| at > self.began_at && self.moved_at.saturating_sub(at) <= KEY_MS);
         let is_unconfirmed = turn.start == Start::Offered && !turn.was_seen_running;
         let needed_ms = match turn.start {
             // Some agents drop their working cue while the input holds a draft.

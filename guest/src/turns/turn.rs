@@ -64,11 +64,6 @@ impl Turn {
         is_confirmed && self.ending() != Some(TurnEnding::Declined)
     }
 
-    /// Whether both have an id, and it is the same. None if either has none.
-    pub(super) fn has_id(&self, id: Option<&str>) -> Option<bool> {
-        self.id.as_deref().zip(id).map(|(own, other)| own == other)
-    }
-
     pub(super) fn holds_all_of(&self, prompt: &Prompt) -> bool {
         prompt.messages.iter().all(|number| self.messages.contains(number))
     }
