@@ -79,12 +79,13 @@ def tmux_clients(peerage):
         def clients():
             given = tmux("show-messages").splitlines()
             lines = (line for line in given if "show-messages" not in line)
-            return set(re.findall(r"client-(\d+) command", "\n".join(lines)))
+            pids = re.findall(r"client-(\d+) command", "\n".join(lines))
+            return set(map(int, pids)) - {peerage.daemon_pid()}
 
         counts = []
         for number in range(5):
             before = clients()
-            assert before
+            assert before or counts
             peerage("send", "api", f"message {number}", "--wait")
             counts.append(len(clients() - before))
     yield "a delivery in tmux", f"{statistics.median(counts)} tmux processes"

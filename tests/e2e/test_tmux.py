@@ -1,6 +1,7 @@
 """tmux's traps, on the oldest and the newest version that are tested."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -12,6 +13,10 @@ from support import Fake, Tmux, until
 
 @pytest.fixture(params=["/usr/bin/tmux", shutil.which("tmux")], ids=["system", "newest"])
 def tmux(peerage, request):
+    # With the server's own program on the PATH, peerage speaks to the socket itself.
+    (programs := peerage.folder / "bin").mkdir()
+    (programs / "tmux").symlink_to(request.param)
+    peerage.env["PATH"] = f"{programs}:{peerage.env['PATH']}"
     server = Tmux(peerage, request.param)
     yield server
     server.close()
@@ -31,6 +36,17 @@ def api(peerage, tmux, request):
 def test_the_provider_keeps_to_its_declaration(peerage, tmux):
     checked = peerage("conform", "--terminal", f"{tmux.program} -S {tmux.socket} new-session -d")
     assert checked["rules"] == {"V:tmux": True}
+
+
+def test_a_delivery_starts_no_tmux_and_attaches_to_no_session(peerage, tmux, api):
+    def clients():
+        return set(re.findall(r"client-(\d+) command: (?!show-messages)", tmux("show-messages")))
+
+    tmux("set-hook", "-g", "client-attached", "set-buffer attached")
+    before = clients()
+    peerage("send", "api", "one\ntwo", "--wait")
+    assert clients() - before <= {str(peerage.daemon_pid())} <= clients()
+    assert (api.bodies(), tmux("list-buffers")) == (["one\ntwo"], "")
 
 
 def test_a_dead_pane_is_not_pasted_into(peerage, tmux, api):

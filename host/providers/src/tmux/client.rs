@@ -1,4 +1,4 @@
-//! Runs one tmux client, for a bounded time.
+//! Gives tmux commands, for a bounded time: over its socket if possible, or else through its program.
 
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -10,15 +10,21 @@ use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use peerage_host::Process;
 use serde::{Deserialize, Serialize};
 
-use crate::socket::{PATIENCE, timed_out};
+use super::protocol::{self, Answer};
+use crate::process;
+use crate::socket::{Connection, PATIENCE, timed_out};
 
 /// A tmux program, and the socket to point it at.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Client {
     pub program: PathBuf,
     pub socket: PathBuf,
+    /// A server that needs no program, for as long as it is the one that answers on the socket.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub direct: Option<Process>,
 }
 
 #[derive(Debug)]
@@ -44,7 +50,28 @@ impl fmt::Display for CallError {
 impl Client {
     /// Runs the commands, in order, and gives their output. `input` is the client's standard input.
     pub fn call(&self, commands: &[Vec<&str>], input: &str) -> Result<String, CallError> {
-        let (mut child, streams) = self.start(commands).map_err(CallError::NotStarted)?;
+        let words = commands.join(&";");
+        let answer = match protocol::request(&words).and_then(|it| Some((self.connect()?, it))) {
+            Some((server, request)) => protocol::converse(server, &request, input.as_bytes())
+                .map_err(CallError::NoAnswer)?,
+            None => self.run(&words, input)?,
+        };
+        if answer.succeeded {
+            Ok(String::from_utf8_lossy(&answer.output).into_owned())
+        } else {
+            Err(CallError::Refused(String::from_utf8_lossy(&answer.errors).trim().to_owned()))
+        }
+    }
+
+    fn connect(&self) -> Option<Connection> {
+        let server = self.direct?;
+        let connection = Connection::open(&self.socket).ok()?;
+        let peer = process::socket_peer(&connection.stream).ok()?;
+        (process::identify(peer.pid) == Some(server)).then_some(connection)
+    }
+
+    fn run(&self, words: &[&str], input: &str) -> Result<Answer, CallError> {
+        let (mut child, streams) = self.start(words).map_err(CallError::NotStarted)?;
         let answer = converse(streams, input.as_bytes());
         if answer.is_err() {
             // A frozen server that wakes up then finds nobody to load a buffer from.
@@ -53,14 +80,11 @@ impl Client {
         let status = child.wait();
         let [output, errors] = answer.map_err(CallError::NoAnswer)?;
         // The status is lost in a process that reaps all its children, as `run` does.
-        if status.map_or(errors.is_empty(), |status| status.success()) {
-            Ok(output)
-        } else {
-            Err(CallError::Refused(errors.trim().to_owned()))
-        }
+        let succeeded = status.map_or(errors.is_empty(), |status| status.success());
+        Ok(Answer { output, errors, succeeded })
     }
 
-    fn start(&self, commands: &[Vec<&str>]) -> io::Result<(Child, [UnixStream; 3])> {
+    fn start(&self, words: &[&str]) -> io::Result<(Child, [UnixStream; 3])> {
         let pair = || {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_nonblocking(true)?;
@@ -69,7 +93,7 @@ impl Client {
         let (input, output, errors) = (pair()?, pair()?, pair()?);
         let mut command = Command::new(&self.program);
         // Without -u, and with no locale, tmux turns tabs and non-ASCII text in formats into `_`.
-        command.arg("-u").arg("-S").arg(&self.socket).args(commands.join(&";"));
+        command.arg("-u").arg("-S").arg(&self.socket).args(words);
         command.env_remove("TMUX").env_remove("TMUX_PANE");
         let child = command.stdin(input.1).stdout(output.1).stderr(errors.1).spawn()?;
         Ok((child, [input.0, output.0, errors.0]))
@@ -80,7 +104,7 @@ impl Client {
 fn converse(
     [mut stdin, mut stdout, mut stderr]: [UnixStream; 3],
     mut input: &[u8],
-) -> io::Result<[String; 2]> {
+) -> io::Result<[Vec<u8>; 2]> {
     let deadline = Instant::now() + PATIENCE;
     let (mut output, mut errors) = (Vec::new(), Vec::new());
     let (mut input_open, mut output_open) = (true, true);
@@ -100,7 +124,7 @@ fn converse(
         let ended = stderr.read_to_end(&mut errors).is_ok();
         output_open = output_open && stdout.read_to_end(&mut output).is_err();
         if ended {
-            return Ok([output, errors].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+            return Ok([output, errors]);
         }
         let mut waits = vec![PollFd::new(stderr.as_fd(), PollFlags::POLLIN)];
         waits.extend(output_open.then(|| PollFd::new(stdout.as_fd(), PollFlags::POLLIN)));

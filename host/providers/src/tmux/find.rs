@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use nix::unistd::getuid;
 
 use super::client::Client;
-use super::{NAME, Place};
+use super::{NAME, Place, protocol};
 use crate::launch::{Placement, Site, find_program};
 use crate::locate::in_pane;
 use crate::{location, process};
 
 const FORMAT: &str = "#{pid}\t#{start_time}\t#{pane_id}\t#{pane_pid}\t#{pane_tty}\t#{pane_index}\t#{pane_active}\t\
     #{window_id}\t#{window_index}\t#{window_active}\t#{s/[\t\n]/?/:window_name}\t\
-    #{session_id}\t#{s/[\t\n]/?/:session_name}";
+    #{session_id}\t#{s/[\t\n]/?/:session_name}\t#{version}";
 
 struct Listed {
     place: Place,
@@ -88,8 +88,10 @@ fn list(socket: &Path) -> Result<Vec<Listed>, String> {
     let servers_own =
         servers_own.filter(|path| path.file_name().is_some_and(|name| name == "tmux"));
     let mut cause = "tmux is not on the PATH".to_owned();
-    for program in on_path.into_iter().chain(servers_own) {
-        let client = Client { program, socket: socket.clone() };
+    for program in on_path.into_iter().chain(servers_own.clone()) {
+        // Another program, such as a wrapper, may be there for a reason.
+        let is_plain = servers_own.is_some() && program.canonicalize().ok() == servers_own;
+        let client = Client { program, socket: socket.clone(), direct: None };
         match client.call(&[vec!["list-panes", "-a", "-F", FORMAT]], "") {
             Ok(output) => {
                 let own_pid = output.split('\t').next().and_then(|pid| pid.parse::<u32>().ok());
@@ -99,7 +101,10 @@ fn list(socket: &Path) -> Result<Vec<Listed>, String> {
                             .to_owned(),
                     );
                 }
-                return Ok(output.lines().filter_map(|row| parse(row, &client)).collect());
+                return Ok(output
+                    .lines()
+                    .filter_map(|row| parse(row, &client, is_plain))
+                    .collect());
             }
             Err(error) => cause = error.to_string(),
         }
@@ -107,11 +112,11 @@ fn list(socket: &Path) -> Result<Vec<Listed>, String> {
     Err(cause)
 }
 
-fn parse(row: &str, client: &Client) -> Option<Listed> {
+fn parse(row: &str, client: &Client, is_plain: bool) -> Option<Listed> {
     let fields: Vec<&str> = row.split('\t').collect();
     let (&[server, started, id, first, terminal, index, active], window_and_session) =
         fields.split_first_chunk()?;
-    let &[window_id, window_index, window_active, window_name, session_id, session_name] =
+    let &[window_id, window_index, window_active, window_name, session_id, session_name, version] =
         window_and_session
     else {
         return None;
@@ -132,9 +137,11 @@ fn parse(row: &str, client: &Client) -> Option<Listed> {
     if active == "1" {
         names.extend(windows);
     }
+    let server = process::identify(server.parse().ok()?)?;
+    let direct = (is_plain && protocol::is_spoken_by(version)).then_some(server);
     let place = Place {
-        client: client.clone(),
-        server: process::identify(server.parse().ok()?)?,
+        client: Client { direct, ..client.clone() },
+        server,
         server_started: started.parse().ok()?,
         pane: id.to_owned(),
         first_pid: first.parse().ok()?,

@@ -1,7 +1,8 @@
-//! tmux 3.3 and later, through its own client.
+//! tmux 3.3 and later.
 
 mod client;
 mod find;
+mod protocol;
 mod survey;
 mod write;
 
