@@ -1,7 +1,6 @@
 """tmux's traps, on the oldest and the newest version that are tested."""
 
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -38,14 +37,10 @@ def test_the_provider_keeps_to_its_declaration(peerage, tmux):
     assert checked["rules"] == {"V:tmux": True}
 
 
-def test_a_delivery_starts_no_tmux_and_attaches_to_no_session(peerage, tmux, api):
-    def clients():
-        return set(re.findall(r"client-(\d+) command: (?!show-messages)", tmux("show-messages")))
-
+def test_a_delivery_needs_no_tmux_program_and_attaches_to_no_session(peerage, tmux, api):
     tmux("set-hook", "-g", "client-attached", "set-buffer attached")
-    before = clients()
+    (peerage.folder / "bin/tmux").unlink()
     peerage("send", "api", "one\ntwo", "--wait")
-    assert clients() - before <= {str(peerage.daemon_pid())} <= clients()
     assert (api.bodies(), tmux("list-buffers")) == (["one\ntwo"], "")
 
 

@@ -129,6 +129,17 @@ class Agent:
         self.note(obeyed=True)
 
 
+def read_input():
+    """Never waits, like the real agents: a probe of the paste mode may have taken the bytes."""
+    os.set_blocking(0, False)
+    try:
+        return os.read(0, 1 << 16)
+    except BlockingIOError:
+        return None
+    finally:
+        os.set_blocking(0, True)
+
+
 def main():
     folder = Path(sys.argv[1])
     agent = Agent(folder)
@@ -149,7 +160,9 @@ def main():
         if control in ready:
             for line in os.read(control, 1 << 16).splitlines():
                 agent.obey(json.loads(line))
-        elif chunk := os.read(0, 1 << 16):
+        elif (chunk := read_input()) is None:
+            continue
+        elif chunk:
             agent.take(decoder.decode(chunk))
             if agent.pasting and agent.mid_paste:
                 agent.falter()
