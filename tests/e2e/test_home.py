@@ -305,6 +305,9 @@ def test_nothing_in_a_files_place_holds_up_a_command(peerage, device, name):
     if os.path.lexists(path):
         path.rename(peerage.folder / "original")
     for make in [os.mkfifo, os.mkdir, loop, lambda path: path.symlink_to(device), huge]:
+        # An empty folder of goals is no fault.
+        if (name, make) == ("goals", os.mkdir):
+            continue
         make(path)
         for command in commands:
             done = peerage.run(*command, timeout=SOON)

@@ -68,7 +68,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::ScriptedAgent => demo::act(),
     };
     // A file that is not in force may be the very cause of a refusal.
-    let warnings = client.warnings.take();
+    let warnings = client.warnings();
     if report.is_err() {
         warnings.iter().for_each(|warning| crate::report::warn(warning));
     }

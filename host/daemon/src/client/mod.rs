@@ -4,10 +4,10 @@ mod abort;
 mod connect;
 mod upgrade;
 
-use std::cell::RefCell;
 use std::env;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use peerage_host::{Output, Problem, Reply, Request};
@@ -38,8 +38,8 @@ pub struct Client {
     pub shows_progress: bool,
     /// See [`Client::abortable`].
     pub abort: Option<Abort>,
-    /// What the daemon last had to say besides its answer.
-    pub warnings: RefCell<Vec<String>>,
+    /// What the daemon last had to say besides its answer, to this client or a copy of it.
+    pub warnings: Arc<Mutex<Vec<String>>>,
 }
 
 /// Makes a call, and takes the one kind of reply that it has.
@@ -69,7 +69,7 @@ impl Client {
             daemon_program: None,
             shows_progress: true,
             abort: None,
-            warnings: RefCell::default(),
+            warnings: Arc::default(),
         }
     }
 
@@ -77,6 +77,10 @@ impl Client {
     pub fn abortable(&self) -> (Self, Abort) {
         let abort = Abort::default();
         (Self { abort: Some(abort.clone()), ..self.clone() }, abort)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().map(|warnings| warnings.clone()).unwrap_or_default()
     }
 
     pub fn passive(&self) -> Self {
@@ -169,7 +173,9 @@ impl Client {
                 return Err(Problem::new(OUTCOME_UNKNOWN, reason));
             }
         };
-        self.warnings.replace(response.warnings);
+        if let Ok(mut warnings) = self.warnings.lock() {
+            *warnings = response.warnings;
+        }
         response.answer
     }
 }
