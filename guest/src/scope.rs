@@ -2,7 +2,7 @@
 
 use crate::registry::text::{echo, squeeze};
 use crate::registry::{Goal, Registry, names};
-use crate::wit::{Address, Caller, Identity, Problem};
+use crate::wit::{Address, Caller, CallerFacts, Identity, Problem};
 
 /// The reserved name of the person at this machine.
 pub const OPERATOR: &str = "operator";
@@ -25,6 +25,22 @@ pub fn require_operator(caller: &Caller) -> Result<(), Problem> {
         )),
         Identity::Unproven(why) => Err(unproven(why)),
     }
+}
+
+/// A caller that would pass for the operator is unproven if its host has cause to doubt that (A2).
+pub fn narrowed(identity: Identity, facts: CallerFacts) -> Identity {
+    let why = match identity {
+        Identity::Operator if facts.ancestor_was_bound => {
+            "it runs under an agent that the store no longer has; register that agent again, or \
+             start it anew with `peerage run`"
+        }
+        Identity::Operator if facts.agents_only => {
+            "this agent is not bound to a name; start it with `peerage run NAME -- …`, or have the \
+             operator run `peerage bind`"
+        }
+        identity => return identity,
+    };
+    Identity::Unproven(why.to_owned())
 }
 
 impl Registry {

@@ -24,7 +24,9 @@ pub use v1::messages::{
 };
 pub use v1::screens::{Classification, Cursor, Screen};
 pub use v1::types::{Address, Caller, Detail, Identity, Liveness, Presence, Problem};
+pub use v2::callers::CallerFacts;
 pub use v2::channels::{Handover, HandoverOutcome};
+pub use v2::editing::{Edited, RegistryFile, Role};
 pub use v2::nodes::NodeAddress;
 pub use v2::requests::{CollectEnd, Collection, Ending, RequestStatus};
 pub use v2::turns::{

@@ -4,6 +4,8 @@ use std::cell::{RefCell, RefMut};
 
 use super::{Component, SharedProfiles, Taken};
 use crate::exchange::{Exchange, Output, Request};
+use crate::registry::edits;
+use crate::scope;
 use crate::wit::v1::delivery::ExchangeBorrow;
 use crate::wit::v1::screens::ProfilesBorrow;
 use crate::wit::v2::*;
@@ -152,5 +154,56 @@ impl requests::Guest for Component {
 
     fn everyone_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Vec<String>, Problem> {
         result!(exchange, ticket, Names)
+    }
+}
+
+impl callers::Guest for Component {
+    fn identify_caller(
+        exchange: ExchangeBorrow<'_>,
+        lineage: Lineage,
+        facts: CallerFacts,
+    ) -> Identity {
+        scope::narrowed(of(&exchange).identify(&lineage), facts)
+    }
+}
+
+impl editing::Guest for Component {
+    fn agent_id(name: String) -> Result<String, Problem> {
+        edits::agent_id(&name)
+    }
+
+    fn goal_id(name: String) -> Result<String, Problem> {
+        edits::goal_id(&name)
+    }
+
+    fn suggest_goal_id(folder_name: String, taken: Vec<String>) -> String {
+        edits::suggest_goal_id(&folder_name, &taken)
+    }
+
+    fn empty_registry(goal: String) -> Result<String, Problem> {
+        edits::empty_registry(&goal)
+    }
+
+    fn add_agents(text: String, agents: Vec<String>) -> Result<Edited, Problem> {
+        edits::add_agents(&text, &agents)
+    }
+
+    fn describe_agent(text: String, agent: String, about: String) -> Result<Edited, Problem> {
+        edits::describe_agent(&text, &agent, &about)
+    }
+
+    fn add_grant(text: String, holder: Address, role: Role) -> Result<Edited, Problem> {
+        edits::add_grant(&text, &holder, role)
+    }
+
+    fn revoke_grants(text: String, holder: Address) -> Result<Edited, Problem> {
+        edits::revoke_grants(&text, &holder)
+    }
+
+    fn remove_agent(
+        files: Vec<RegistryFile>,
+        agent: Address,
+    ) -> Result<Vec<RegistryFile>, Problem> {
+        edits::remove_agent(files, &agent)
     }
 }

@@ -3,6 +3,8 @@
 //! Two readers, [`native`] and [`loopx`], turn a snapshot into the same neutral [`Goal`].
 
 mod document;
+mod editor;
+pub mod edits;
 mod field;
 mod goal;
 mod loopx;

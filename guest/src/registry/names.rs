@@ -40,6 +40,46 @@ pub fn is_reserved(name: &str) -> bool {
     is_broadcast(name) || name.eq_ignore_ascii_case(OPERATOR)
 }
 
+/// Why a name cannot be registered.
+pub enum Unfit {
+    Broadcast,
+    Reserved,
+    Agent,
+    Goal,
+}
+
+impl Unfit {
+    /// The rest of a sentence that starts with the name.
+    pub fn predicate(&self) -> String {
+        match self {
+            Self::Broadcast => {
+                "would mean everyone, and cannot be registered; choose a name".into()
+            }
+            Self::Reserved => {
+                "is reserved for the person at this machine; choose another name".into()
+            }
+            Self::Agent => format!("will not do: {AGENT_RULE}"),
+            Self::Goal => format!("will not do: {GOAL_RULE}"),
+        }
+    }
+
+    /// Its code, if it has one of its own.
+    pub fn code(&self) -> Option<&'static str> {
+        matches!(self, Self::Broadcast).then_some("broadcast_not_allowed")
+    }
+}
+
+/// The id that an agent of this name is registered under.
+pub fn registrable_agent(written: Cow<'_, str>) -> Result<Cow<'_, str>, Unfit> {
+    if is_broadcast(&written) {
+        return Err(Unfit::Broadcast);
+    }
+    match agent_id(written) {
+        Some(id) if is_reserved(&id) => Err(Unfit::Reserved),
+        id => id.ok_or(Unfit::Agent),
+    }
+}
+
 /// Up to three of the known names, the most like `wanted` first.
 pub fn nearest<'a>(wanted: &str, known: &mut dyn Iterator<Item = &'a str>) -> Vec<&'a str> {
     let wanted: String = wanted.chars().take(128).flat_map(char::to_lowercase).collect();

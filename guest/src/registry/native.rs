@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::document::Document;
 use super::field::Object;
 use super::goal::{Draft, Goal, Grant, Members};
-use super::names::{self, AGENT_RULE, GOAL_RULE};
+use super::names::{self, GOAL_RULE, Unfit};
 use super::node::Node;
 use super::text::shareable;
 use super::work::{Item, Lease, Standing, Time, UNRANKED, Work};
@@ -29,8 +29,7 @@ pub(super) fn read(document: &Document) -> Result<Goal, Problem> {
 
     let mut members = Members::new();
     agents.each(&mut |entry| {
-        let [id, about] =
-            if entry.is_object() { entry.members(["id", "about"])? } else { [entry, entry.none()] };
+        let [id, about] = agent_members(&entry)?;
         let about = about.optional_text()?.and_then(|about| shareable(&about, 240));
         match members.insert(agent_id(id)?, about) {
             Some(_) => Err(id.refuse("is listed twice; remove or rename one")),
@@ -76,11 +75,7 @@ fn check_version<'a>(root: Node<'_, 'a>, object: &Object<'a>) -> Result<(), Prob
 
 fn goal_id<'a>(node: Node<'_, 'a>) -> Result<Cow<'a, str>, Problem> {
     let id = node.text()?;
-    if names::is_goal_id(&id) {
-        Ok(id)
-    } else {
-        Err(node.refuse(&format!("will not do: {GOAL_RULE}")))
-    }
+    if names::is_goal_id(&id) { Ok(id) } else { Err(node.refuse(&Unfit::Goal.predicate())) }
 }
 
 fn agent_id<'a>(node: Node<'_, 'a>) -> Result<Cow<'a, str>, Problem> {
@@ -88,14 +83,15 @@ fn agent_id<'a>(node: Node<'_, 'a>) -> Result<Cow<'a, str>, Problem> {
 }
 
 fn checked_agent_id<'a>(node: Node, written: Cow<'a, str>) -> Result<Cow<'a, str>, Problem> {
-    if names::is_broadcast(&written) {
-        let problem = node.refuse("would mean everyone, and cannot be registered; choose a name");
-        return Err(Problem { code: "broadcast_not_allowed".to_owned(), ..problem });
-    }
-    if names::is_reserved(&written) {
-        return Err(node.refuse("is reserved for the person at this machine; choose another name"));
-    }
-    names::agent_id(written).ok_or_else(|| node.refuse(&format!("will not do: {AGENT_RULE}")))
+    names::registrable_agent(written).map_err(|unfit| {
+        let problem = node.refuse(&unfit.predicate());
+        Problem { code: unfit.code().map_or(problem.code, str::to_owned), ..problem }
+    })
+}
+
+/// The `id` and the `about` of an entry of `agents`.
+fn agent_members<'p, 'a>(entry: &'p Node<'_, 'a>) -> Result<[Node<'p, 'a>; 2], Problem> {
+    if entry.is_object() { entry.members(["id", "about"]) } else { Ok([*entry, entry.none()]) }
 }
 
 fn add_grants(
@@ -105,21 +101,39 @@ fn add_grants(
     grants: &mut FxHashMap<String, Grant>,
 ) -> Result<(), Problem> {
     list.each(&mut |entry| {
-        let holder = if entry.is_object() {
-            let [goal, agent] = entry.members(["goal", "agent"])?;
-            let goal = if goal.value.is_null() { own_goal.into() } else { goal_id(goal)? };
-            format!("{goal}/{}", agent_id(agent)?)
-        } else {
-            let written = entry.text()?;
-            let (goal, agent) = written.split_once('/').unwrap_or((own_goal, &written));
-            if !names::is_goal_id(goal.trim()) {
-                return Err(entry.refuse(&format!("is not goal/agent: {GOAL_RULE}")));
-            }
-            format!("{}/{}", goal.trim(), checked_agent_id(entry, agent.trim().into())?)
-        };
-        grants.insert(holder, grant);
+        grants.insert(holder(entry, own_goal)?, grant);
         Ok(())
     })
+}
+
+/// The `goal/agent` that an entry of `stewards` or `delegations` names.
+fn holder(entry: Node, own_goal: &str) -> Result<String, Problem> {
+    if entry.is_object() {
+        let [goal, agent] = entry.members(["goal", "agent"])?;
+        let goal = if goal.value.is_null() { own_goal.into() } else { goal_id(goal)? };
+        return Ok(format!("{goal}/{}", agent_id(agent)?));
+    }
+    let written = entry.text()?;
+    let (goal, agent) = written.split_once('/').unwrap_or((own_goal, &written));
+    if !names::is_goal_id(goal.trim()) {
+        return Err(entry.refuse(&format!("is not goal/agent: {GOAL_RULE}")));
+    }
+    Ok(format!("{}/{}", goal.trim(), checked_agent_id(entry, agent.trim().into())?))
+}
+
+/// Whom each entry of `agents`, `stewards` and `delegations` names, in the order written.
+pub(super) fn names_listed(document: &Document, goal: &str) -> Result<[Vec<String>; 3], Problem> {
+    let root = Node::root(document);
+    let [_, _, agents, stewards, delegations, _] = root.members(FIELDS)?;
+    let mut names: [Vec<String>; 3] = Default::default();
+    agents.each(&mut |entry| {
+        names[0].push(agent_id(agent_members(&entry)?[0])?.into());
+        Ok(())
+    })?;
+    for (list, names) in [stewards, delegations].iter().zip(&mut names[1..]) {
+        list.each(&mut |entry| holder(entry, goal).map(|name| names.push(name)))?;
+    }
+    Ok(names)
 }
 
 /// An item that nobody has claimed comes back with an empty holder.

@@ -119,11 +119,23 @@ fn step(random: &mut Rng, now: &Value, has_additions: bool) -> Value {
         json!(["clear", agent]),
         json!(["status"]),
     ];
+    let ending = pick(random, &["finished", "interrupted", "failed", "declined"]);
+    let events = [
+        json!(pick(random, &["conversation_opened", "progress", "dialog_closed"])),
+        json!({pick(random, &["prompt_offered", "turn_started", "dialog_opened"]): random.bool().then_some(&words)}),
+        json!({"turn_ended": {"ending": ending, "text": words, "prompt": null}}),
+    ];
     let added_calls = [
         json!(["offer-inbox", number, random.bool()]),
         json!(["confirm-read", [pick(random, &["$sent:0:1000", "$sent:0:1", "x"])]]),
         json!(["overview"]),
         json!(["verify", null]),
+        json!(["report", {"event": pick(random, &events), "conversation": pick(random, &[None, Some("one"), Some("two")]), "turn_id": null}]),
+        json!(["transcript", agent, random.u32(0..3)]),
+        json!(["collect", ["$sent"], random.bool(), number]),
+        json!(["inspect", "$sent"]),
+        json!(["withdraw", "$sent"]),
+        json!(["everyone"]),
     ];
     let screen = json!({"columns": 80, "rows": 2, "ansi": words, "cursor": null, "title": words, "alternate": random.bool()});
     let direct = [
@@ -137,6 +149,24 @@ fn step(random: &mut Rng, now: &Value, has_additions: bool) -> Value {
     ];
     let registry =
         json!({"version": 1, "goal": "shop", "agents": [{"id": "api", "about": words}, "docs"]});
+    if has_additions && random.u32(..3) == 0 {
+        let running = pick(random, &AGENTS[..2]);
+        let letter = json!({"body": words, "key": null, "again": false});
+        let outcome = json!({pick(random, &["unavailable", "refused", "uncertain"]): words});
+        return match random.u32(..12) {
+            0..3 => {
+                json!({"as": caller, "call": ["ask", agent, letter, "auto", random.bool()], "name": "sent"})
+            }
+            3 => {
+                json!({"exit": {running: {pick(random, &["code", "signal"]): pick(random, &[0, 9, i32::MIN])}}})
+            }
+            4 => {
+                json!({"terminals": {running: {"channel_open": true, "hand_over": random.bool().then_some(outcome)}}})
+            }
+            5 => json!({"direct": ["editing.describe-agent", registry.to_string(), agent, words]}),
+            _ => json!({"as": caller, "call": pick(random, &added_calls)}),
+        };
+    }
     match random.u32(..16) {
         0..4 => {
             let (mode, key) = (
@@ -146,7 +176,6 @@ fn step(random: &mut Rng, now: &Value, has_additions: bool) -> Value {
             json!({"as": caller, "send": [agent, words], "mode": mode, "key": key, "name": "sent"})
         }
         4 => json!({"as": caller, "reply": ["$sent", words]}),
-        5 if has_additions => json!({"as": caller, "call": pick(random, &added_calls)}),
         5..9 => json!({"as": caller, "call": pick(random, &calls)}),
         9..11 => json!({"terminals": {pick(random, &AGENTS[..2]): pick(random, &terminal)}}),
         11..13 => json!({"direct": pick(random, &direct)}),

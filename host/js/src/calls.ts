@@ -20,15 +20,17 @@ interface Replies {
   clear: "receipts";
   offerInbox: "receipts";
   confirmRead: "done";
+  ask: "receipt";
+  withdraw: "receipt";
 }
 
 /** The parameters of each function on an exchange, in both versions of the WIT. */
 type Signatures = {
-  [M in keyof Exchange]: Exchange[M] extends (...all: infer All) => unknown ? All : never;
+  [M in keyof Exchange]: Exchange[M] extends (...all: infer All) => unknown ? All : [];
 } & {
   [M in keyof Additions]: Additions[M] extends (exchange: Exchange, ...all: infer All) => unknown
     ? All
-    : never;
+    : [];
 };
 
 /** The functions that begin with this parameter, and the parameters that follow it. */

@@ -38,6 +38,20 @@ export type {
   Step,
 } from "../generated/interfaces/peerage-core-delivery.js";
 export type { Handover, HandoverOutcome } from "../generated/interfaces/peerage-core-channels.js";
+export type { CallerFacts } from "../generated/interfaces/peerage-core-callers.js";
+export type { Edited, RegistryFile, Role } from "../generated/interfaces/peerage-core-editing.js";
+export type {
+  Collection,
+  Ending,
+  RequestStatus,
+} from "../generated/interfaces/peerage-core-requests.js";
+export type {
+  ExitStatus,
+  Turn,
+  TurnEvent,
+  TurnList,
+  TurnReport,
+} from "../generated/interfaces/peerage-core-turns.js";
 export type { NodeAddress } from "../generated/interfaces/peerage-core-nodes.js";
 export type { Notice, Summary, Verification } from "../generated/interfaces/peerage-core-upkeep.js";
 

@@ -50,6 +50,10 @@ pub trait Provider: Send + Sync {
     /// Writes one carriage return.
     fn enter(&self, order: &WriteOrder) -> Outcome;
 
+    /// Tells the terminal around this process, if it is one of this provider's, which kind of agent is
+    /// about to start. It may start this program anew.
+    fn before_launch(&self, _kind: &str) {}
+
     /// Where this process is, if `terminal` is one of this provider's. `embedded` is the socket of
     /// the embedded terminal that `run` puts underneath, if it has one.
     fn detect(&self, _terminal: &Path, _embedded: Option<&Path>) -> Option<Site> {

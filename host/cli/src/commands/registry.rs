@@ -4,10 +4,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use peerage_daemon::goals::{self, Origin, loopx};
-use peerage_host::{Address, Peerage, Problem, Request};
+use peerage_host::{Address, Peerage, Problem, Request, Role};
 use serde_json::json;
 
-use super::registry_file::{RegistryFile, agent_id, goal_id};
+use super::registry_file::{OwnRegistry, remove_agent};
 use crate::arguments::{Init, Register};
 use crate::client::Client;
 use crate::files;
@@ -52,29 +52,23 @@ impl<'a> Editor<'a> {
     }
 
     /// A goal id after the current folder, which no goal has yet.
-    fn new_goal_id(&self) -> Result<String, Problem> {
+    fn new_goal_id(&mut self) -> Result<String, Problem> {
         let name = self.folder()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let words =
-            name.split(|glyph: char| !glyph.is_alphanumeric()).filter(|word| !word.is_empty());
-        let stem: String = words.collect::<Vec<_>>().join("-").chars().take(30).collect();
-        let stem = if stem.is_empty() { "goal".to_owned() } else { stem };
-        let numbered = (2..).map(|number| format!("{stem}-{number}"));
-        let mut ids = std::iter::once(stem.clone()).chain(numbered);
-        Ok(ids.find(|id| !self.caller_info.goals.contains(id)).unwrap_or_default())
+        Ok(self.peerage.suggest_goal_id(&name, &self.caller_info.goals)?)
     }
 
-    fn own_file(&mut self, goal: &str) -> Result<Option<RegistryFile>, Problem> {
+    fn own_file(&mut self, goal: &str) -> Result<Option<OwnRegistry>, Problem> {
         if let Some(followed) = Origin::of(&self.client.home, goal)?.and_then(|it| it.followed()) {
             let reason = format!(
                 "the goal {goal} follows {followed}, which peerage never changes; edit it there"
             );
             return Err(Problem::new("registry_not_ours", reason));
         }
-        RegistryFile::open(&self.client.home, &mut self.peerage, goal)
+        OwnRegistry::open(&self.client.home, &mut self.peerage, goal)
     }
 
-    fn existing_file(&mut self, goal: &str) -> Result<RegistryFile, Problem> {
-        let goal = goal_id(&mut self.peerage, goal)?;
+    fn existing_file(&mut self, goal: &str) -> Result<OwnRegistry, Problem> {
+        let goal = self.peerage.goal_id(goal)?;
         self.own_file(&goal)?.ok_or_else(|| {
             let reason =
                 format!("there is no goal `{goal}`; make it with `peerage init --goal-id {goal}`");
@@ -85,33 +79,27 @@ impl<'a> Editor<'a> {
     /// Makes the goal if it is not there, and adds the agents that are not.
     fn establish(&mut self, goal: &str, agents: &[String]) -> Result<(PathBuf, usize), Problem> {
         let home = &self.client.home;
-        let file = self.own_file(goal)?.map_or_else(|| RegistryFile::new(home, goal), Ok)?;
-        let added = file.register(agents);
-        file.save(&mut self.peerage)?;
+        let found = self.own_file(goal)?;
+        let mut file = found.map_or_else(|| OwnRegistry::new(home, &mut self.peerage, goal), Ok)?;
+        let added = file.edit(|text| self.peerage.add_agents(text, agents))?;
+        file.save()?;
         if Origin::of(home, goal)?.is_none() {
             Origin::new(goal, self.folder()?).write(home)?;
         }
         Ok((file.path, added))
     }
 
-    /// Takes an agent off the lists of other goals, since a later one of its name must not inherit
-    /// its grants. Returns the goals that still grant it something, in files that are not ours.
-    fn revoke_everywhere(&mut self, goal: &str, agent: &str) -> Result<Vec<String>, Problem> {
-        let holder = format!("{goal}/{agent}");
-        let own = RegistryFile::all(&self.client.home, &mut self.peerage).map_err(|problem| {
-            let reason = format!(
-                "{holder} stays registered, as a file with a fault may grant it something: {}",
-                problem.reason
-            );
-            Problem { reason, ..problem }
-        })?;
-        for file in own.iter().filter(|file| file.goal != goal && file.revoke(&holder)) {
-            file.save(&mut self.peerage)?;
-        }
+    /// Unregisters an agent. Returns the goals that still grant it something, in files that are not ours.
+    fn remove(&mut self, agent: &Address) -> Result<Vec<String>, Problem> {
         let mut as_agent = self.client.clone();
-        as_agent.caller.goal = Some(goal.to_owned());
-        as_agent.caller.acting_as = Some(agent.to_owned());
-        Ok(as_agent.caller_info()?.goals.into_iter().filter(|other| other != goal).collect())
+        as_agent.caller.goal = Some(agent.goal.clone());
+        as_agent.caller.acting_as = Some(agent.agent.clone());
+        let mut followed = Vec::new();
+        for goal in as_agent.caller_info()?.goals {
+            let origin = Origin::of(&self.client.home, &goal)?;
+            followed.extend(origin.and_then(|it| it.followed()).map(|_| goal));
+        }
+        remove_agent(&self.client.home, &mut self.peerage, agent).map(|()| followed)
     }
 
     /// Checks an outside registry, and returns the goal that will follow it.
@@ -144,7 +132,7 @@ impl<'a> Editor<'a> {
             return Err(files::located(source, Problem::new("goal_ambiguous", reason)));
         };
         let home = &self.client.home;
-        if let Some(own) = RegistryFile::open(home, &mut self.peerage, goal)? {
+        if let Some(own) = OwnRegistry::open(home, &mut self.peerage, goal)? {
             let reason = format!(
                 "the goal {goal} has a registry already; to follow another, move {} away",
                 own.path.display()
@@ -159,7 +147,7 @@ impl<'a> Editor<'a> {
 
 pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
     let mut editor = Editor::new(client)?;
-    let given = client.caller.goal.as_deref().map(|goal| goal_id(&mut editor.peerage, goal));
+    let given = client.caller.goal.as_deref().map(|goal| editor.peerage.goal_id(goal));
     let given = given.transpose()?;
     if options.loopx || options.registry.is_some() {
         let origin = editor.follow(given.as_deref(), options.registry.as_deref())?;
@@ -172,7 +160,7 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
     let goal = given
         .or(editor.caller_info.folders_goal.clone())
         .map_or_else(|| editor.new_goal_id(), Ok)?;
-    let agents = options.agents.iter().map(|name| agent_id(&mut editor.peerage, name));
+    let agents = options.agents.iter().map(|name| editor.peerage.agent_id(name));
     let agents = agents.collect::<Result<Vec<_>, _>>()?;
     let (path, added) = editor.establish(&goal, &agents)?;
     let (path, example) =
@@ -191,9 +179,9 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
 /// For `run --register`: registers the name, on a new goal if none is this folder's.
 pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
     let mut editor = Editor::new(client)?;
-    let agent = agent_id(&mut editor.peerage, name)?;
+    let agent = editor.peerage.agent_id(name)?;
     let goal = match (&client.caller.goal, &editor.caller_info.goal) {
-        (Some(given), _) => goal_id(&mut editor.peerage, given)?,
+        (Some(given), _) => editor.peerage.goal_id(given)?,
         (None, Ok(settled)) => settled.clone(),
         // Several goals were made here, and another would not help.
         (None, Err(problem)) if has_goal_here(&editor)? => return Err(problem.clone()),
@@ -214,52 +202,57 @@ fn has_goal_here(editor: &Editor) -> Result<bool, Problem> {
 pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> {
     let (client, name) = addressed(client, &options.agent.name);
     let mut editor = Editor::new(&client)?;
-    let agent = agent_id(&mut editor.peerage, name)?;
+    let agent = editor.peerage.agent_id(name)?;
     let goal = editor.caller_info.goal.clone()?;
     let mut edited = vec![(goal.clone(), editor.existing_file(&goal)?)];
-    let is_new = edited[0].1.register(std::slice::from_ref(&agent)) > 0;
+    let (own, peerage) = (&mut edited[0].1, &mut editor.peerage);
+    let is_new = own.edit(|text| peerage.add_agents(text, std::slice::from_ref(&agent)))? > 0;
     if let Some(about) = &options.about {
-        edited[0].1.describe(&agent, about);
+        own.edit(|text| peerage.describe_agent(text, &agent, about))?;
     }
+    let holder = Address::new(&goal, &agent);
     let mut text =
         format!("{agent} {} registered on {goal}.", if is_new { "is now" } else { "is" });
     let grants = [
-        ("stewards", "a steward", &options.steward_of),
-        ("delegations", "a delegate", &options.delegate),
+        (Role::Steward, "a steward", &options.steward_of),
+        (Role::Delegate, "a delegate", &options.delegate),
     ];
-    for (list, role, others) in grants {
+    for (role, title, others) in grants {
         for other in others {
             if !edited.iter().any(|(goal, _)| goal == other) {
                 edited.push((other.clone(), editor.existing_file(other)?));
             }
-            let files = edited.iter().filter(|(goal, _)| goal == other);
-            files.for_each(|(_, file)| file.grant(list, &format!("{goal}/{agent}")));
-            text += &format!(" It is {role} of {other}.");
+            for (_, file) in edited.iter_mut().filter(|(goal, _)| goal == other) {
+                file.edit(|text| editor.peerage.add_grant(text, &holder, &role))?;
+            }
+            text += &format!(" It is {title} of {other}.");
         }
     }
-    edited.iter().try_for_each(|(_, file)| file.save(&mut editor.peerage))?;
+    edited.iter().try_for_each(|(_, file)| file.save())?;
     Ok(Report::new(json!({"goal_id": goal, "agent_id": agent, "new": is_new}), safe(&text)))
 }
 
 pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Result<Report, Problem> {
     let (client, name) = addressed(client, name);
     let mut editor = Editor::new(&client)?;
-    let agent = agent_id(&mut editor.peerage, name)?;
+    let agent = editor.peerage.agent_id(name)?;
     let goal = editor.caller_info.goal.clone()?;
     let holder = format!("{goal}/{agent}");
-    let file = editor.existing_file(from_goal.unwrap_or(&goal))?;
+    let address = Address::new(&goal, &agent);
+    let mut file = editor.existing_file(from_goal.unwrap_or(&goal))?;
     let mut still_reached = Vec::new();
     let mut text = match from_goal {
-        Some(other) if file.revoke(&holder) => format!("{holder} no longer reaches {other}."),
+        Some(other) if file.edit(|text| editor.peerage.revoke_grants(text, &address))? > 0 => {
+            file.save()?;
+            format!("{holder} no longer reaches {other}.")
+        }
         Some(other) => format!("{holder} was neither a steward nor a delegate of {other}."),
         None => {
             // The component names the nearest agents, if there is no such one.
             let waiting =
                 crate::call!(client, Request::Explain { agent: holder.clone() } => Explanation)?
                     .pending;
-            file.unregister(&agent);
-            file.revoke(&holder);
-            still_reached = editor.revoke_everywhere(&goal, &agent)?;
+            still_reached = editor.remove(&address)?;
             let left = format!(" Its queue is kept; `peerage messages clear {agent}` drops it.");
             format!(
                 "{agent} is no longer registered on {goal}.{}",
@@ -267,7 +260,6 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
             )
         }
     };
-    file.save(&mut editor.peerage)?;
     for other in &still_reached {
         text += &format!(
             "\nThe registry that {other} follows still lists {holder}; take it off there, or a \

@@ -117,7 +117,7 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
         Err(problem) => return Err(problem),
     };
     if let Some(kind) = &kind {
-        launch::name_agent_for_herdr(kind);
+        peerage_providers::all().iter().for_each(|provider| provider.before_launch(kind));
     }
     let marker = match &agent {
         Ok(agent) => marker(agent),

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use peerage_host::{Caller, Error, Identity, Lineage, Problem, Request};
+use peerage_host::{Caller, CallerFacts, Error, Identity, Lineage, Problem, Request};
 
 use super::connections::Incoming;
 use super::engine::{Engine, Stop};
@@ -10,8 +10,6 @@ use super::log::{self, log};
 use super::store;
 use crate::wire::{CallerInfo, CallerOptions, Diagnosis, Operation};
 
-const BINDING_LOST: &str = "it runs under an agent that the store no longer has; register that \
-                            agent again, or start it anew with `peerage run`";
 const OUTSIDE_NAMESPACE: &str = "the daemon was started in a PID namespace, and cannot see callers \
                                  outside it; run `peerage daemon stop` in there, and try again";
 const NOT_BOUND: &str = "this agent is not bound to a name; start it with `peerage run NAME -- …`, \
@@ -110,13 +108,9 @@ impl Engine {
 
     fn caller(&mut self, lineage: &Lineage, caller: CallerOptions) -> Result<Caller, Error> {
         let CallerOptions { acting_as, goal, folder, agents_only } = caller;
-        let identity = match self.driver.peerage().identify(lineage)? {
-            Identity::Operator if self.driver.terminals().bindings.covers(lineage) => {
-                Identity::Unproven(BINDING_LOST.into())
-            }
-            Identity::Operator if agents_only => Identity::Unproven(NOT_BOUND.into()),
-            identity => identity,
-        };
+        let ancestor_was_bound = self.driver.terminals().bindings.covers(lineage);
+        let facts = CallerFacts { ancestor_was_bound, agents_only };
+        let identity = self.driver.peerage().identify_caller(lineage, &facts)?;
         let default_goal = folder.and_then(|folder| self.sources.goal_in(&folder));
         Ok(Caller { identity, acting_as, goal, default_goal })
     }

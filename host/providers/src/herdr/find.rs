@@ -36,7 +36,7 @@ fn site(socket: &Path, pane: &Pane, embedded: Option<&Path>) -> Result<Site, Str
 /// see an agent behind the embedded terminal, and reads that variable of the process in front.
 ///
 /// It returns if there is no need, or if that fails.
-pub fn name_agent(kind: &str) {
+pub(super) fn name_agent(kind: &str) {
     const VARIABLE: &str = "HERDR_AGENT";
     let is_needed = env::var_os("HERDR_PANE_ID").is_some() && env::var_os(VARIABLE).is_none();
     if let (true, Ok(program)) = (is_needed, env::current_exe()) {

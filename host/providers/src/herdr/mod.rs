@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-pub use find::name_agent;
 use peerage_host::{
     Binding, Declaration, Detail, Liveness, Outcome, ReadOrder, Screen, Source, View, WriteOrder,
 };
@@ -228,6 +227,10 @@ impl Provider for Herdr {
 
     fn enter(&self, order: &WriteOrder) -> Outcome {
         write(order, Stroke::Enter).unwrap_or_else(|outcome| outcome)
+    }
+
+    fn before_launch(&self, kind: &str) {
+        find::name_agent(kind);
     }
 
     fn detect(&self, terminal: &Path, embedded: Option<&Path>) -> Option<Site> {

@@ -17,7 +17,6 @@ use peerage_host::{Address, Binding, Process};
 use self::child::HeldChild;
 use self::site::Setting;
 pub use self::site::Site;
-pub use crate::herdr::name_agent as name_agent_for_herdr;
 use crate::process::MARKER;
 use crate::pty::DAEMON_SOCKET;
 
