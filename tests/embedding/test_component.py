@@ -71,7 +71,11 @@ def breaks(released, current):
 def test_a_host_built_against_a_released_wit_still_loads_it(engine, release, tmp_path):
     released = of_wit(engine, release, tmp_path)
     assert len(released) > 50
-    assert breaks(released, exports(engine, WASM)) == []
+    current = exports(engine, WASM)
+    assert breaks(released, current) == []
+    # What is new belongs to a later package.
+    version = release.name.removeprefix("wit-")
+    assert {name for name in current if f"@{version}#" in name} == released.keys()
 
 
 @pytest.mark.parametrize(

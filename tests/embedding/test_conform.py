@@ -1,6 +1,8 @@
 """`peerage conform` catches a wrong component, a wrong host and a wrong provider."""
 
+import json
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -36,6 +38,27 @@ def test_a_host_that_reorders_keys_passes_the_vectors_but_not_the_random_scripts
     assert broken_rules(bare("conform", "--host", reordering, "--random", 2, status=1)) == {
         "random"
     }
+
+
+def test_the_first_releases_host_passes_with_this_component_and_is_told_what_it_lacks(bare):
+    vectors = []
+    (folder := bare.folder / "vectors").mkdir()
+    for name in ("delivery.json", "interface.json"):
+        shutil.copy(ROOT / "tests/conformance/vectors" / name, folder)
+        vectors += json.loads((folder / name).read_text())
+    later = sum("needs" in vector for vector in vectors)
+    host = shlex.join([sys.executable, str(ROOT / "tests/data/released/python-0.1.0/host.py")])
+    report = bare("conform", "--host", host, "--vectors", folder, "--random", 2)
+    assert later > 0
+    assert (report["passed"], report["skipped"]) == (len(vectors) - later + 2, later)
+
+
+def test_a_vector_must_say_that_it_needs_the_later_package(bare):
+    vector = {"name": "unmarked", "rules": [], "steps": [{"call": ["overview"]}]}
+    (folder := bare.folder / "vectors").mkdir()
+    (folder / "one.json").write_text(json.dumps([vector]))
+    (failure,) = bare("conform", "--vectors", folder, status=1)["failures"]
+    assert '"needs": "2.0.0"' in failure["failure"]
 
 
 def test_a_host_that_ends_fails(bare):

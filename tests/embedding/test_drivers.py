@@ -27,7 +27,12 @@ class Careless:
     def look(self, binding):
         cursor = {"column": 2, "row": 0, "visible": True}
         screen = {"columns": 80, "rows": 24, "ansi": "> ", "cursor": cursor, "title": ""}
-        rest = {"obstacles": [], "channel_open": False, "stamp": "", "details": []}
+        rest = {
+            "obstacles": [],
+            "channel_open": hasattr(self, "hand_over"),
+            "stamp": "",
+            "details": [],
+        }
         return {"seen": {"screen": screen, "process": PROCESS, **rest}}
 
     def paste(self, order):
@@ -36,6 +41,16 @@ class Careless:
 
     def enter(self, order):
         return "done"
+
+
+class WithChannel(Careless):
+    def __init__(self, outcome):
+        super().__init__(lambda: "done")
+        self.outcome, self.orders = outcome, []
+
+    def hand_over(self, order):
+        self.orders.append(order)
+        return self.outcome
 
 
 def opened(store, terminals=None):
@@ -98,6 +113,37 @@ def test_python_reads_an_inbox_in_two_steps():
         api, "confirm_read", [it["value"] for it in offered["details"] if it["name"] == "token"]
     )
     assert driver.call(api, "receipt", sent["message_id"])["state"] == "read"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "state"), [({"refused": "no"}, "cleared"), ("done", "in_doubt"), (None, "in_doubt")]
+)
+def test_a_python_hand_over_that_may_have_happened_is_never_typed(outcome, state):
+    terminals = WithChannel(outcome)
+    driver = opened(MemoryStore(), terminals)
+    sent = driver.send(OPERATOR, "api", "hello")
+    assert driver.settle(OPERATOR, sent["message_id"], 60_000)["state"] == state
+    assert (len(terminals.orders), terminals.pastes) == (1, 0)
+
+
+def test_python_collects_a_request_whose_agent_exits():
+    terminals = WithChannel("taken")
+    driver = opened(MemoryStore(), terminals)
+    asked = driver.call(OPERATOR, "ask", "api", {"body": "hi", "again": False}, "auto", False)
+    started = {"event": {"turn_started": terminals.orders[0]["text"]}}
+    assert driver.call(agent("shop", "api"), "report", started)["message_waits"] is False
+    driver.notify("exited", PROCESS, {"code": -3})
+    collected = driver.call(OPERATOR, "collect", [asked["message_id"]], False, 60_000)
+    (request,) = collected["requests"]
+    assert (request["ending"], request["exit"]) == ("exited", {"code": -3})
+
+
+def test_javascript_collects_a_request_and_never_types_what_may_be_handed_over():
+    script = ROOT / "tests/embedding/channel_host.mjs"
+    assert json.loads(subprocess.check_output(["node", script])) == {
+        "collected": ["exited", {"tag": "code", "val": -3}],
+        "careless": ["in-doubt", 1],
+    }
 
 
 def test_a_javascript_write_with_no_outcome_is_in_doubt():

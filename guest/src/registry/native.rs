@@ -10,7 +10,7 @@ use super::goal::{Draft, Goal, Grant, Members};
 use super::names::{self, GOAL_RULE, Unfit};
 use super::node::Node;
 use super::text::shareable;
-use super::work::{Item, Lease, Standing, Time, UNRANKED, Work};
+use super::work::{Item, Lease, Readiness, Time, UNRANKED, Work};
 use crate::calendar;
 use crate::wit::Problem;
 
@@ -160,11 +160,11 @@ fn work_item<'a>(
         holder: holder.transpose()?.unwrap_or_default(),
         finished: status == "done",
         needs_decision: blocker.is_some() && matches!(status, "open" | "blocked"),
-        standing: match status {
-            "open" if blocker.is_some() => Standing::Blocker,
-            "open" => Standing::Runnable,
-            "blocked" => Standing::Blocked,
-            _ => Standing::Waiting,
+        readiness: match status {
+            "open" if blocker.is_some() => Readiness::Blocker,
+            "open" => Readiness::Runnable,
+            "blocked" => Readiness::Blocked,
+            _ => Readiness::Waiting,
         },
         selected: false,
         rank: rank.unwrap_or(UNRANKED),

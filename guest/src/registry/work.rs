@@ -15,7 +15,7 @@ pub(super) struct Item<'a> {
     pub finished: bool,
     /// Its holder waits for a decision, whichever item is current.
     pub needs_decision: bool,
-    pub standing: Standing,
+    pub readiness: Readiness,
     /// Chosen as the holder's next action.
     pub selected: bool,
     /// Lower is more urgent.
@@ -34,7 +34,7 @@ pub(super) const UNRANKED: u8 = 50;
 
 /// How an unfinished item competes for being current; the first wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Standing {
+pub(super) enum Readiness {
     Runnable,
     Blocker,
     Waiting,
@@ -116,7 +116,7 @@ pub(super) fn summarise(items: &mut [Box<Item<'_>>]) -> Summary {
     let unfinished = items.iter().enumerate().filter(|(_, item)| !item.finished);
     let current = unfinished
         .min_by_key(|(_, item)| {
-            (item.standing != Standing::Runnable, !item.selected, item.standing)
+            (item.readiness != Readiness::Runnable, !item.selected, item.readiness)
         })
         .map(|(index, _)| index);
     let mut work = current.and_then(|index| {

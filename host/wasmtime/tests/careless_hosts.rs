@@ -78,3 +78,57 @@ fn what_may_have_happened_is_neither_done_again_nor_called_a_failure() {
     let mut driver = Driver::open(peerage(), Unsure::default(), NoTerminals).unwrap();
     assert_eq!(driver.send(&operator, "api", "hello").unwrap().state, State::Queued);
 }
+
+/// A channel, and a terminal that must not be typed in.
+struct Channel {
+    terminal: Careless,
+    outcome: fn() -> HandoverOutcome,
+    texts: Vec<String>,
+}
+
+impl Terminals for Channel {
+    fn declarations(&self) -> Vec<Declaration> {
+        self.terminal.declarations()
+    }
+
+    fn look(&mut self, binding: &Binding) -> Outcome {
+        let Outcome::Seen(view) = self.terminal.look(binding) else { unreachable!() };
+        Outcome::Seen(View { channel_open: true, ..view })
+    }
+
+    fn paste(&mut self, order: &WriteOrder) -> Outcome {
+        self.terminal.paste(order)
+    }
+
+    fn enter(&mut self, order: &WriteOrder) -> Outcome {
+        self.terminal.enter(order)
+    }
+
+    fn hands_over(&self) -> bool {
+        true
+    }
+
+    fn hand_over(&mut self, order: &Handover) -> HandoverOutcome {
+        self.texts.push(order.text.clone());
+        (self.outcome)()
+    }
+}
+
+#[test]
+fn a_hand_over_that_panics_is_in_doubt_and_is_never_typed() {
+    let operator = Caller::operator();
+    let terminal = Careless { pastes: 0, after_paste: || Outcome::Done };
+    let channel = Channel { terminal, outcome: || panic!("a bug"), texts: Vec::new() };
+    let mut driver = Driver::open(peerage(), MemoryStore::default(), channel).unwrap();
+    let (agent, kind) = (Address::new("shop", "api"), Some("test".into()));
+    let binding = Binding { agent, kind, provider: "test".into(), ..Binding::default() };
+    driver.call(&operator, &Request::Bind { binding }).unwrap();
+    let sent = driver.send(&operator, "api", "hello").unwrap();
+    assert_eq!(driver.settle(&operator, &sent.message_id, 60_000).unwrap().state, State::InDoubt);
+    assert_eq!((driver.terminals().texts.len(), driver.terminals().terminal.pastes), (1, 0));
+
+    let summary: Summary = driver.query(&operator, &Request::Overview).unwrap();
+    assert_eq!((summary.pending, summary.unconfirmed), (0, 1));
+    let mistyped = driver.query::<Verification>(&operator, &Request::Overview);
+    assert!(matches!(mistyped, Err(Error::Problem(it)) if it.code == "invalid_argument"));
+}

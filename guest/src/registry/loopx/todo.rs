@@ -8,7 +8,7 @@ use super::{agent_id, screened};
 use crate::calendar;
 use crate::registry::field::Field;
 use crate::registry::text;
-use crate::registry::work::{Item, Standing, Time, UNRANKED, Work};
+use crate::registry::work::{Item, Readiness, Time, UNRANKED, Work};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"), expecting = "a todo object")]
@@ -66,7 +66,7 @@ impl<'a> Todo<'a> {
             holder,
             finished,
             needs_decision: class == "blocker" && matches!(&*status, "open" | "blocked"),
-            standing: self.standing(&status, &class),
+            readiness: self.readiness(&status, &class),
             selected: self.selected_by.is_set()
                 || self.schema_version.trimmed() == "agent_lane_next_action_v0"
                 || self.source.trimmed().ends_with("agent_lane_next_action")
@@ -112,16 +112,16 @@ impl<'a> Todo<'a> {
         }
     }
 
-    fn standing(&self, status: &str, class: &str) -> Standing {
+    fn readiness(&self, status: &str, class: &str) -> Readiness {
         let action = self.action_kind.trimmed();
         let monitors =
             action.as_bytes().windows(7).any(|part| part.eq_ignore_ascii_case(b"monitor"));
         match (class, status) {
-            ("blocker", _) => Standing::Blocker,
-            (_, "blocked") => Standing::Blocked,
-            _ if monitors || class == "continuous_monitor" => Standing::Monitor,
-            (_, "open") => Standing::Runnable,
-            _ => Standing::Waiting,
+            ("blocker", _) => Readiness::Blocker,
+            (_, "blocked") => Readiness::Blocked,
+            _ if monitors || class == "continuous_monitor" => Readiness::Monitor,
+            (_, "open") => Readiness::Runnable,
+            _ => Readiness::Waiting,
         }
     }
 

@@ -33,6 +33,11 @@ def _compiled() -> tuple[wasmtime.Engine, wit.Component]:
     return engine, wit.Component(engine, files("peerage").joinpath("peerage.wasm").read_bytes())
 
 
+def _type_of(export: Any) -> Any:
+    """Some releases of wasmtime wrap an export's type."""
+    return getattr(export, "ty", export)
+
+
 @cache
 def additions() -> dict[str, str]:
     """The functions that 2.0.0 adds, each with its interface."""
@@ -41,8 +46,8 @@ def additions() -> dict[str, str]:
         name: interface.removeprefix("peerage:core/").removesuffix("@2.0.0")
         for interface, instance in component.type.exports(engine).items()
         if interface.endswith("@2.0.0")
-        for name, kind in getattr(instance, "ty", instance).exports(engine).items()
-        if isinstance(getattr(kind, "ty", kind), wit.FuncType)
+        for name, kind in _type_of(instance).exports(engine).items()
+        if isinstance(_type_of(kind), wit.FuncType)
     }
 
 
