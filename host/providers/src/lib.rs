@@ -1,7 +1,6 @@
 //! The terminals that peerage can look at and write to.
 //!
 //! A provider reports facts and moves bytes. Whether a write is safe is the component's decision.
-#![allow(clippy::result_large_err, reason = "an outcome is passed on whole, and at once")]
 
 pub mod launch;
 pub mod process;
