@@ -1,16 +1,16 @@
-//! Changes the lists of one registry, and keeps the layout that a person gave it.
+//! Changes the lists of one registry, and nothing around them.
 //!
 //! The reader says whom each entry names, so an edit and a load can never differ on that.
 
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 
 use super::document::{Document, Format};
+use super::field::Field;
+use super::layout::{self, span};
 use super::{loopx, native};
 use crate::wit::{Edited, Problem};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Clone, Copy)]
 pub(super) enum List {
@@ -27,8 +27,7 @@ impl List {
 
 pub(super) struct Editor {
     pub goal: String,
-    mark: &'static str,
-    root: CstRootNode,
+    text: String,
     /// Whom each entry of each [`List`] names.
     names: [Vec<String>; 3],
     changes: u32,
@@ -43,10 +42,7 @@ impl Editor {
         }
         let goal = native::read(&document)?.id;
         let names = native::names_listed(&document, &goal)?;
-        let root = CstRootNode::parse(document.text, &ParseOptions::default())
-            .map_err(|error| Problem::new("registry_invalid", error.to_string()))?;
-        let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
-        Ok(Some(Self { goal, mark, root, names, changes: 0 }))
+        Ok(Some(Self { goal, text: text.to_owned(), names, changes: 0 }))
     }
 
     /// Appends those of the names that the list lacks.
@@ -56,63 +52,77 @@ impl Editor {
         if new.is_empty() {
             return;
         }
-        let array = self.array(list);
-        new.iter().for_each(|name| drop(array.append(name.as_str().into())));
+        let entries: Vec<_> = new.iter().map(|name| quoted(name)).collect();
+        self.rewrite(list, |whole, spans| layout::appended(whole, spans, &entries));
         self.changes += new.len() as u32;
         self.names[list as usize].extend(new);
     }
 
     pub fn remove(&mut self, list: List, name: &str) {
-        for entry in self.entries(list, name) {
-            entry.remove();
-            self.changes += 1;
+        let names = std::mem::take(&mut self.names[list as usize]);
+        let count = names.iter().filter(|listed| *listed == name).count();
+        if count > 0 {
+            self.rewrite(list, |whole, spans| {
+                layout::filtered(whole, spans, |at| names[at] != name)
+            });
         }
-        self.names[list as usize].retain(|listed| listed != name);
+        self.changes += count as u32;
+        self.names[list as usize] = names.into_iter().filter(|listed| listed != name).collect();
     }
 
     /// Sets the `about` of an agent that is listed.
     pub fn describe(&mut self, agent: &str, about: &str) {
-        for entry in self.entries(List::Agents, agent) {
-            if let Some(object) = entry.as_object() {
-                match object.get(&spelling(&object, "about")) {
-                    Some(member) => member.set_value(about.into()),
-                    None => drop(object.append("about", about.into())),
-                }
-            } else if let Some(name) = entry.as_string_lit() {
-                let members = vec![("id".into(), agent.into()), ("about".into(), about.into())];
-                name.replace_with(CstInputValue::Object(members));
-            }
-            self.changes = 1;
-        }
+        let agents = &self.names[List::Agents as usize];
+        let Some(index) = agents.iter().position(|listed| listed == agent) else { return };
+        self.rewrite(List::Agents, |whole, spans| {
+            let entry = &whole[spans[index].clone()];
+            let described = match entry.starts_with('{') {
+                true => with_member(entry, "about", |_| quoted(about)),
+                false => format!(r#"{{ "id": {entry}, "about": {} }}"#, quoted(about)),
+            };
+            replaced(whole, entry, &described)
+        });
+        self.changes = 1;
     }
 
     /// The new text, if it is one that loads: an edit may have passed a limit.
     pub fn finish(self) -> Result<Edited, Problem> {
-        let text = format!("{}{}", self.mark, self.root);
         if self.changes > 0 {
-            native::read(&Document::open(text.as_bytes())?)?;
+            native::read(&Document::open(self.text.as_bytes())?)?;
         }
-        Ok(Edited { text, changes: self.changes })
+        Ok(Edited { text: self.text, changes: self.changes })
     }
 
-    fn entries(&self, list: List, name: &str) -> Vec<CstNode> {
-        let names = &self.names[list as usize];
-        if !names.iter().any(|listed| listed == name) {
-            return Vec::new();
-        }
-        let entries = self.array(list).elements().into_iter().zip(names);
-        entries.filter(|(_, listed)| *listed == name).map(|(entry, _)| entry).collect()
-    }
-
-    /// Makes the list if the file has none.
-    fn array(&self, list: List) -> CstArray {
-        let root = self.root.object_value_or_set();
-        root.array_value_or_set(&spelling(&root, list.key()))
+    /// Gives `change` the text of a list, and where its entries lie. A list that is missing is empty.
+    fn rewrite(&mut self, list: List, change: impl FnOnce(&str, &[Range<usize>]) -> String) {
+        let root = self.text.trim_start_matches('\u{feff}').trim();
+        let changed = with_member(root, list.key(), |value| {
+            let whole = if value.is_null() { Field("[]") } else { value };
+            let spans: Vec<_> = whole.entries().iter().map(|it| span(whole.0, it.0)).collect();
+            change(whole.0, &spans)
+        });
+        self.text = replaced(&self.text, root, &changed);
     }
 }
 
-/// A key as the file writes it.
-fn spelling(object: &CstObject, key: &str) -> String {
-    let mut keys = object.properties().into_iter().filter_map(|it| it.name()?.decoded_value().ok());
-    keys.find(|written| written.trim().eq_ignore_ascii_case(key)).unwrap_or_else(|| key.to_owned())
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
+}
+
+/// `part` is a slice of `text`.
+fn replaced(text: &str, part: &str, new: &str) -> String {
+    let Range { start, end } = span(text, part);
+    [&text[..start], new, &text[end..]].concat()
+}
+
+/// An object with a new value for a key, which it may spell in any case or lack.
+fn with_member(object: &str, key: &str, value: impl FnOnce(Field) -> String) -> String {
+    let members = Field(object).object().unwrap_or_default().0;
+    if let Some(&(_, old)) = members.iter().find(|(it, _)| it.trimmed().eq_ignore_ascii_case(key)) {
+        return replaced(object, old.0, &value(old));
+    }
+    let whole =
+        |(key, value): &(Field, Field)| span(object, key.0).start..span(object, value.0).end;
+    let member = format!("{}: {}", quoted(key), value(Field::default()));
+    layout::appended(object, &members.iter().map(whole).collect::<Vec<_>>(), &[member])
 }

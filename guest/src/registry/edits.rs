@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::editor::{Editor, List};
+use super::editor::{Editor, List, quoted};
 use super::names::{self, Unfit};
 use super::text::echo;
 use crate::wit::{Address, Edited, Problem, RegistryFile, Role};
@@ -11,8 +11,8 @@ use crate::wit::{Address, Edited, Problem, RegistryFile, Role};
 const MAX_STEM_CHARS: usize = 30;
 
 fn refusal(name: &str, unfit: &Unfit) -> Problem {
-    let quoted = echo(&serde_json::to_string(name).unwrap_or_default());
-    Problem::new(unfit.code().unwrap_or("invalid_name"), format!("{quoted} {}", unfit.predicate()))
+    let name = echo(&quoted(name));
+    Problem::new(unfit.code().unwrap_or("invalid_name"), format!("{name} {}", unfit.predicate()))
 }
 
 pub fn agent_id(name: &str) -> Result<String, Problem> {

@@ -7,6 +7,7 @@ mod editor;
 pub mod edits;
 mod field;
 mod goal;
+mod layout;
 mod loopx;
 pub(crate) mod names;
 mod native;
