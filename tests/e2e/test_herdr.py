@@ -90,8 +90,8 @@ def test_a_bound_program_that_takes_no_paste_gets_nothing(peerage, herdr, bound)
             "codex",
             "get: the reply only quotes a dialog",
             "read: the reply only quotes a dialog",
-            "blocked",
-            "agent_blocked",
+            "idle",
+            None,
         ),
         (
             "pi",

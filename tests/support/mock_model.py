@@ -5,6 +5,7 @@ OpenAI Chat Completions (OpenCode, pi). A keyword in the newest user text picks 
 
     SLOW            stream until the test lets it end
     TOOL            ask to run `touch probe.txt`
+    BREAK           fail with an error that no client retries
     QUOTE           reply with text that merely quotes dialogs
     CALL NAME JSON  call peerage's tool NAME
     ANSWER ME       call peerage's `reply` on the message that says so
@@ -284,6 +285,9 @@ class Handler(BaseHTTPRequestHandler):
         if not reply.side:
             turn = {"at": time.monotonic(), "texts": texts, "results": json.dumps(results)}
             self.server.turns.append({**turn, "tools": body.get("tools")})
+            if any("BREAK" in text for text in texts[-1:]):
+                error = {"type": "invalid_request_error", "code": 400, "message": "Mock failure."}
+                return self.send_json({"type": "error", "error": error}, 400)
 
         if path.endswith(":generateContent"):
             return self.send_json(gemini_chunk({"text": reply.text}, finishReason="STOP"))

@@ -184,6 +184,27 @@ class Agent:
         self.terminal.press("\r")
         until(lambda: self.model.received(prompt), self.screen)
 
+    def opens_channel(self):
+        """Waits until its plugin or hook can take a message."""
+        log = self.peerage.home / "daemon.log"
+        until(lambda: f"/{self.name} opens an input channel" in log.read_text(), self.screen)
+        return self
+
+    def send(self, body):
+        return self.peerage("send", self.name, "-", input=body)
+
+    def turn_of(self, sent):
+        """Waits for the end of the turn that took a message."""
+
+        def turns():
+            return self.peerage("transcript", self.name, "--turns", 100)["turns"]
+
+        def ended():
+            took = (it for it in turns() if sent["message_id"] in (it["prompt"] or ""))
+            return next((it for it in took if it["ending"]), None)
+
+        return until(ended, lambda: f"{turns()}\n{self.peerage.describe(self.name)}", pause=0.1)
+
     def tell(self, body, *flags):
         """Sends a message, and returns the body that the model received."""
         sent = self.peerage("send", self.name, "-", *flags, input=body)

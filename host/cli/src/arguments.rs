@@ -266,9 +266,9 @@ pub enum Command {
     /// Print the manual page
     #[command(after_help = "Example:\n  peerage man | man -l -")]
     Man,
-    /// Report an agent's lifecycle event, or with `channel` carry its input
+    /// Report an agent's event, or with `link` speak to its plugin
     #[command(hide = true)]
-    Hook { event: String },
+    Hook(Hook),
     /// The program that `conform` looks at and writes to
     #[command(hide = true)]
     Probe {
@@ -337,6 +337,17 @@ pub struct Run {
     pub bare: bool,
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct Hook {
+    pub event: String,
+    /// The profile whose rules read the event
+    #[arg(long)]
+    pub kind: Option<String>,
+    /// The user's own command for it, if any, and then the event
+    #[arg(last = true)]
+    pub chained: Vec<OsString>,
 }
 
 #[derive(Debug, Args)]

@@ -61,7 +61,9 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Conform(options) => conform::check(options),
         Command::Completions { shell } => manual::completions(&shell),
         Command::Man => manual::page(),
-        Command::Hook { event } => Ok(agents::hook(client, &event)),
+        Command::Hook(hook) => {
+            Ok(agents::hook(client, &hook.event, hook.kind.as_deref(), &hook.chained))
+        }
         Command::Probe { folder, place } => {
             peerage_conform::probe(&folder, place).map(|()| Report::default())
         }

@@ -4,7 +4,9 @@
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
 
-use peerage_host::{Address, Binding, Output, Problem, Reply, Request};
+use peerage_host::{
+    Address, Binding, ExitStatus, HandoverOutcome, Output, Problem, Process, Reply, Request,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -72,8 +74,12 @@ pub enum Operation {
     Capture(Box<Binding>),
     /// Nothing. The connection stays open, and gets a line only if the daemon is stopped on purpose.
     Attend,
-    /// Nothing. The connection becomes the calling agent's input channel.
+    /// Nothing. The connection becomes the calling agent's input channel, as the first release had it.
     OpenChannel,
+    /// Nothing. The connection then carries [`Prompt`]s, and a [`ChannelAnswer`] to each.
+    AttachChannel(ChannelRole),
+    /// Nothing. Only for the `run` that started the process.
+    Exited { process: Process, status: ExitStatus },
     /// The daemon's own [`Diagnosis`]. Only for the operator.
     Diagnose,
     /// Nothing. Only for the operator.
@@ -121,13 +127,38 @@ pub struct Response<T> {
     pub warnings: Vec<String>,
 }
 
-/// One prompt on an agent's input channel. The agent answers with a line: `true` if it took it.
-#[derive(Debug, Serialize)]
-pub struct Prompt<'a> {
-    pub text: &'a str,
+/// An agent's channels are tried in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChannelRole {
+    /// A hook that holds the agent at the end of a turn, and takes one prompt.
+    Once,
+    Lasting,
+    /// It takes nothing, and says why nothing may be typed either.
+    Policy,
+}
+
+/// One prompt on an agent's input channel.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Prompt {
+    pub id: u64,
+    pub text: String,
     pub steer: bool,
+    /// The main conversation, as last reported.
+    pub conversation: Option<String>,
     /// The wall clock's time, in milliseconds, after which the agent must not take it.
     pub expires_at_ms: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum ChannelAnswer {
+    Outcome {
+        id: u64,
+        outcome: HandoverOutcome,
+    },
+    /// The first release's: whether it took the last prompt.
+    Taken(bool),
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

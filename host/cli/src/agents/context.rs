@@ -16,7 +16,9 @@ use crate::own_path;
 pub struct Context<'a> {
     pub definition: &'a Definition,
     pub launch_files: PathBuf,
-    program: String,
+    pub program: String,
+    /// A name for the conversation that this launch begins.
+    pub session: String,
     /// Variables that the agent's command line sets, as with `env`.
     assigned: Vec<(String, String)>,
 }
@@ -30,7 +32,8 @@ pub enum Payload<'a> {
 impl<'a> Context<'a> {
     pub fn new(home: &Home, definition: &'a Definition, assigned: Vec<(String, String)>) -> Self {
         let program = installed_path().to_string_lossy().into_owned();
-        Self { definition, launch_files: home.launch_files(), program, assigned }
+        let (launch_files, session) = (home.launch_files(), super::new_uuid());
+        Self { definition, launch_files, program, session, assigned }
     }
 
     /// A variable as the agent will see it. An empty one is not set.
@@ -68,7 +71,7 @@ impl<'a> Context<'a> {
                 server.as_object_mut().into_iter().for_each(|it| it.extend(approval.clone()));
                 Edit::Server { at, server }
             }
-            Content::Hooks(at) => Edit::Hooks { at, commands: self.hook_commands() },
+            Content::Hooks(at) => Edit::Hooks { at, hooks: self.hook_entries() },
             Content::Entry { to, value } => Edit::Entry { at: to, value: self.fill_value(value) },
             Content::Skill => return Payload::File(SKILL.to_owned()),
             Content::Plugin => return Payload::File(self.plugin()),
@@ -80,6 +83,7 @@ impl<'a> Context<'a> {
         let value = |name: &str| match name {
             "server" => Some(self.server().to_string()),
             "hooks" => Some(self.hooks().to_string()),
+            "session" => Some(self.session.clone()),
             "plugin" => Some(self.plugin()),
             "server:toml" => Some(Format::Toml.inline(&self.server())),
             _ => self.location(name),
@@ -110,19 +114,25 @@ impl<'a> Context<'a> {
         self.fill_value(&self.definition.integration.server)
     }
 
-    fn hook_commands(&self) -> Vec<(&'a str, String)> {
+    fn hook_entries(&self) -> Vec<(&'a str, Value)> {
+        let Definition { kind, integration, .. } = self.definition;
         let quoted = self.program.replace('\'', r"'\''");
-        let command = |(theirs, ours): (&'a String, &Value)| {
-            Some((theirs.as_str(), format!("'{quoted}' hook {}{HOOK_END}", ours.as_str()?)))
+        let entry = |event: &'a String| {
+            let words = [event, kind].map(|word| shlex::try_quote(word).unwrap_or_default());
+            let command = format!("'{quoted}' hook {} --kind {}{HOOK_END}", words[0], words[1]);
+            let mut hook = json!({"type": "command", "command": command});
+            if integration.rules.iter().any(|rule| rule.stays && rule.on.as_ref() == Some(event)) {
+                hook["async"] = true.into();
+            }
+            (event.as_str(), hook)
         };
-        self.definition.integration.hooks.iter().filter_map(command).collect()
+        integration.hooks.iter().map(entry).collect()
     }
 
     fn hooks(&self) -> Value {
-        let event = |(name, command): (&str, String)| {
-            (name.to_owned(), json!([edit::hook_group(&command)]))
-        };
-        self.hook_commands().into_iter().map(event).collect::<Map<_, _>>().into()
+        let event =
+            |(name, hook): (&str, Value)| (name.to_owned(), json!([edit::hook_group(&hook)]));
+        self.hook_entries().into_iter().map(event).collect::<Map<_, _>>().into()
     }
 
     fn plugin(&self) -> String {

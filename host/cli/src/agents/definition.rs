@@ -7,6 +7,7 @@ use peerage_host::Problem;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::hook::{Continuation, Ids, Journal, Rule, Socket};
 use crate::files;
 use crate::home::Home;
 
@@ -42,8 +43,15 @@ pub struct Integration {
     pub server: Value,
     /// Further members of it, which approve its tools in advance.
     pub approval: serde_json::Map<String, Value>,
-    /// The agent's name for each event, and ours.
-    pub hooks: serde_json::Map<String, Value>,
+    /// The agent's events that get a hook.
+    pub hooks: Vec<String>,
+    /// What each event reports.
+    #[serde(rename = "event")]
+    pub rules: Vec<Rule>,
+    pub ids: Ids,
+    pub journal: Option<Journal>,
+    pub socket: Option<Socket>,
+    pub continuation: Option<Continuation>,
     /// A script beside the profile.
     pub plugin: Option<String>,
 }
@@ -55,6 +63,10 @@ pub enum Feature {
     /// The tools need no answer to a dialog.
     Approval,
     Hooks,
+    /// Each finish of a turn is reported, without hooks.
+    Turns,
+    /// It takes a message with no typing.
+    Channel,
     /// The session stays out of any process that sessions share.
     Isolation,
 }
@@ -72,6 +84,8 @@ pub struct LaunchRules {
     pub exceptions: Vec<Exception>,
     /// Named lists of files, for exceptions to read.
     pub sources: BTreeMap<String, Vec<String>>,
+    /// What only the hooks from `setup` give. It is said once.
+    pub only_by_setup: Option<String>,
 }
 
 /// Something that `run` adds to a launch.
@@ -93,6 +107,21 @@ pub struct Addition {
     /// Additions to the JSON in a variable.
     #[serde(default)]
     pub merge: BTreeMap<String, Content>,
+    /// The setting that `{chain}` assigns.
+    pub chain: Option<Chain>,
+    /// `run` follows the journal of the conversation `{session}`.
+    #[serde(default)]
+    pub follow: bool,
+}
+
+/// A setting that holds one command, which is given the event as its last argument.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chain {
+    pub key: String,
+    /// The source whose first file with the key has the user's own command.
+    #[serde(rename = "in")]
+    pub source: String,
 }
 
 impl Addition {
@@ -113,6 +142,8 @@ pub struct Exception {
     pub without: Vec<Feature>,
     /// What the user is told. With none, nothing is lost that needs saying.
     pub reason: Option<String>,
+    /// No message may be typed, for this reason.
+    pub refuses: Option<String>,
 }
 
 /// It holds if one of the source's files has the key, with a value that passes each test given.
@@ -196,9 +227,10 @@ impl Definition {
             None => self.plugin,
         };
         let launch = file.launch.unwrap_or(self.launch);
-        let mut settings = launch.exceptions.iter().filter_map(|it| it.setting.as_ref());
-        if let Some(setting) = settings.find(|it| !launch.sources.contains_key(&it.source)) {
-            return Err(invalid(&format!("`launch.sources` has no `{}`", setting.source)));
+        let settings = launch.exceptions.iter().filter_map(|it| Some(&it.setting.as_ref()?.source));
+        let chains = launch.additions.iter().filter_map(|it| Some(&it.chain.as_ref()?.source));
+        if let Some(source) = settings.chain(chains).find(|it| !launch.sources.contains_key(*it)) {
+            return Err(invalid(&format!("`launch.sources` has no `{source}`")));
         }
         Ok(Self {
             kind: file.kind,

@@ -18,8 +18,8 @@ const SERVER_COMMAND: [&str; 2] = ["command", "args"];
 pub enum Edit<'a> {
     /// The member `peerage` of an object.
     Server { at: &'a str, server: Value },
-    /// A command for each event, in Claude Code's layout, which Codex and Gemini CLI share.
-    Hooks { at: &'a str, commands: Vec<(&'a str, String)> },
+    /// A hook for each event, in Claude Code's layout, which Codex and Gemini CLI share.
+    Hooks { at: &'a str, hooks: Vec<(&'a str, Value)> },
     /// An entry of a list.
     Entry { at: &'a str, value: Value },
 }
@@ -82,9 +82,9 @@ impl Edit<'_> {
     pub fn apply(&self, document: &mut Document, undo: &mut Undo) -> Result<(), String> {
         match self {
             Self::Server { at, server } => add_server(document, undo, &path(at, &[NAME]), server),
-            Self::Hooks { at, commands } => commands
-                .iter()
-                .try_for_each(|(event, command)| add_hook(document, undo, at, event, command)),
+            Self::Hooks { at, hooks } => {
+                hooks.iter().try_for_each(|(event, hook)| add_hook(document, undo, at, event, hook))
+            }
             Self::Entry { .. } if self.is_in(document) => Ok(()),
             Self::Entry { at, value } => {
                 undo.added.insert(pointer(&path(at, &[&value.to_string()])));
@@ -124,8 +124,8 @@ impl Edit<'_> {
 }
 
 /// The group that holds one hook.
-pub fn hook_group(command: &str) -> Value {
-    json!({"hooks": [{"type": "command", "command": command}]})
+pub fn hook_group(hook: &Value) -> Value {
+    json!({"hooks": [hook]})
 }
 
 pub fn path<'a>(dotted: &'a str, further: &[&'a str]) -> Vec<&'a str> {
@@ -206,17 +206,17 @@ fn add_hook(
     undo: &mut Undo,
     at: &str,
     event: &str,
-    command: &str,
+    wanted: &Value,
 ) -> Result<(), String> {
     let ours = our_hooks(document, at);
     let Some([_, group, hook]) = ours.iter().find(|[found, ..]| found == event) else {
-        return undo.add(document, &path(at, &[event, END]), &hook_group(command));
+        return undo.add(document, &path(at, &[event, END]), &hook_group(wanted));
     };
     let member = path(at, &[event, group, "hooks", hook, "command"]);
-    if document.get(&member).and_then(Node::as_str) == Some(command) {
+    if document.get(&member).and_then(Node::as_str) == wanted["command"].as_str() {
         return Ok(());
     }
-    document.set(&member, &command.into())
+    document.set(&member, &wanted["command"])
 }
 
 fn remove_hooks(document: &mut Document, undo: &Undo, at: &str) -> Result<(), String> {

@@ -12,9 +12,15 @@ mod launch;
 mod setup;
 
 pub use definition::{Definition, Feature, built_in_kinds};
-pub use hook::hook;
+use hook::Duties;
+pub use hook::{Start, hook};
 pub use kind::KindParser;
 pub use launch::{AwaitedTools, Recognised, equip};
 pub use setup::{is_set_up, setup};
 
 pub const SKILL: &str = include_str!("../../assets/SKILL.md");
+
+/// For an agent that takes only a UUID as a name.
+fn new_uuid() -> String {
+    uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
+}

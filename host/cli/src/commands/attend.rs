@@ -1,9 +1,11 @@
 //! The part of `run` that looks after the daemon.
 
+use std::os::unix::process::ExitStatusExt;
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use peerage_host::{Binding, Problem, Request};
+use peerage_host::{Binding, ExitStatus, Problem, Process, Request};
 
 use crate::client::Client;
 use crate::wire::{self, Operation};
@@ -11,6 +13,26 @@ use crate::wire::{self, Operation};
 /// How soon a dead daemon is restarted, and how often one that is away is tried.
 const RESTART_PAUSE: Duration = Duration::from_millis(100);
 const AWAY_PAUSE: Duration = Duration::from_secs(2);
+/// How long the person's shell may be kept waiting for the daemon to hear of an exit.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Tells the daemon how the agent ended. Without this it learns only that it has gone.
+pub fn report_exit(client: &Client, process: Process, status: std::process::ExitStatus) {
+    let code = ExitStatus::Code(status.code().unwrap_or_default());
+    let exited =
+        Operation::Exited { process, status: status.signal().map_or(code, ExitStatus::Signal) };
+    let (client, (done, told)) = (client.passive(), mpsc::channel());
+    thread::spawn(move || {
+        let is_starting = |problem: Problem| {
+            problem.code == "daemon_not_running" && peerage_daemon::server::is_locked(&client.home)
+        };
+        while client.ask::<()>(exited.clone()).is_err_and(is_starting) {
+            thread::sleep(RESTART_PAUSE);
+        }
+        done.send(())
+    });
+    let _ = told.recv_timeout(EXIT_PATIENCE);
+}
 
 /// Keeps a daemon alive for as long as the agent runs, unless a person has stopped it.
 pub fn attend(client: &Client, binding: &Binding) -> ! {

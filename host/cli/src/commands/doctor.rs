@@ -124,6 +124,9 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
     if summary.paused {
         findings.add("messages", Level::Note, "messaging is paused", "peerage messages resume");
     }
+    for notice in &summary.notices {
+        findings.problem("messages", Level::Note, &Problem::new(&notice.code, &notice.explanation));
+    }
     if let unconfirmed @ 1.. = summary.unconfirmed as usize {
         let detail = format!("{} may not have arrived", counted(unconfirmed, "message"));
         findings.add(

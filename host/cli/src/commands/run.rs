@@ -7,15 +7,16 @@ use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use peerage_daemon::notify::Desktop;
 use peerage_host::{Address, Binding, Problem, Request};
-use peerage_providers::launch::{self, Launch, LaunchError, Placement};
+use peerage_providers::launch::{self, Launch, LaunchError, Observers, Placement};
 use peerage_providers::process::MARKER;
 use serde_json::json;
 
-use super::attend::attend;
+use super::attend::{attend, report_exit};
 use super::recognise::Profiles;
 use super::registry::{addressed, enrol};
-use crate::agents::{self, AwaitedTools, Recognised};
+use crate::agents::{self, AwaitedTools, Recognised, Start};
 use crate::arguments::Run;
 use crate::client::{Client, OUTCOME_UNKNOWN};
 use crate::home;
@@ -57,16 +58,26 @@ impl Claim {
     ) -> Result<Binding, Problem> {
         let binding = at.binding(agent, kind);
         self.client.call(Request::Bind { binding: binding.clone() })?;
+        Desktop::remember(&self.client.home);
         Ok(binding)
     }
 
     /// Binds as soon as there is a daemon. A refusal is kept until the terminal is ours again.
-    fn bind_later(mut self, kind: Option<String>, at: Placement, refusals: &Sender<Problem>) {
+    fn bind_later(
+        mut self,
+        kind: Option<String>,
+        at: Placement,
+        duties: Start,
+        refusals: &Sender<Problem>,
+    ) {
         self.client.shows_progress = false;
         loop {
             thread::sleep(BIND_PAUSE);
             match self.address().and_then(|agent| self.bind(agent, kind.clone(), at.clone())) {
-                Ok(binding) => attend(&self.client, &binding),
+                Ok(binding) => {
+                    duties.now();
+                    attend(&self.client, &binding)
+                }
                 Err(problem) if is_outage(&problem) => {}
                 Err(problem) => return drop(refusals.send(problem)),
             }
@@ -144,22 +155,27 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
     }
 
     let (refusal, (late_refusals, late_refusal)) = (RefCell::new(None), mpsc::channel());
+    let (duties, status) = equipped.duties.prepare(client);
     let started = Instant::now();
     let bind = |placement: Placement| {
         match agent.and_then(|agent| claim.bind(agent, kind.clone(), placement.clone())) {
-            Ok(binding) => drop(thread::spawn(move || attend(&claim.client, &binding))),
+            Ok(binding) => {
+                duties.now();
+                thread::spawn(move || attend(&claim.client, &binding));
+            }
             Err(problem) if is_outage(&problem) => {
                 let state =
                     "cannot send or get messages until this is mended, and starts all the same";
                 report::warn(&format!("{} {state}: {}", claim.name, problem.reason));
-                thread::spawn(move || claim.bind_later(kind, placement, &late_refusals));
+                thread::spawn(move || claim.bind_later(kind, placement, duties, &late_refusals));
             }
             Err(problem) => return Err(refusal.borrow_mut().insert(problem).reason.clone()),
         }
         awaited.begin(equipped.has_tools);
         Ok(())
     };
-    let ended = launch::run_reporting(launch, bind, report::warn);
+    let exit = &|process, status| report_exit(client, process, status);
+    let ended = launch::run_observed(launch, bind, report::warn, Observers { status, exit });
     match ended {
         Ok(status) => {
             if let Ok(problem) = late_refusal.try_recv() {
@@ -223,5 +239,6 @@ pub fn bind(
     let awaited = AwaitedTools::of(&client.home, &marker(&agent));
     client.call(Request::Bind { binding: placement.binding(agent, kind) })?;
     awaited.end();
+    Desktop::remember(&client.home);
     Ok(Report::new(members, safe(&text)))
 }

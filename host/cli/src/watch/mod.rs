@@ -34,7 +34,7 @@ pub fn watch(
     }
     let command = notify
         .map_or_else(|| Settings::in_force(&client.home).map(|it| it.notify), |it| Ok(Some(it)))?;
-    let mut notifier = Notifier::new(command);
+    let mut notifier = Notifier::new(&client.home, first.listing.goal_id.as_deref(), command);
     // From here on a daemon that a person stops stays stopped.
     let client = client.passive();
     if !notices {

@@ -1,44 +1,43 @@
 //! Telling the person once of each thing that needs them.
 
 use std::collections::HashSet;
-use std::process::{Command, Stdio};
-use std::thread;
+use std::fs::File;
 
-use super::overview::{Notice, Overview};
+use peerage_daemon::notify::{self, Desktop, Notice};
+
+use super::overview::Overview;
+use crate::home::Home;
 
 pub struct Notifier {
     command: Option<String>,
     told: HashSet<Notice>,
+    /// While this is held, the daemon leaves the goal's notices to us.
+    _lock: Option<File>,
 }
 
 impl Notifier {
-    pub fn new(command: Option<String>) -> Self {
-        Self { command, told: HashSet::new() }
+    pub fn new(home: &Home, goal: Option<&str>, command: Option<String>) -> Self {
+        let lock = command.as_ref().and(goal).and_then(|goal| notify::take_over(home, goal));
+        Self { command, told: HashSet::new(), _lock: lock }
     }
 
     /// Runs the user's command for each notice that is new, and returns those.
     pub fn announce(&mut self, overview: &Overview) -> Vec<Notice> {
         let mut notices = overview.notices();
-        let earlier = std::mem::replace(&mut self.told, notices.iter().cloned().collect());
-        notices.retain(|notice| !earlier.contains(notice));
-        for (script, notice) in
-            self.command.iter().flat_map(|it| notices.iter().map(move |notice| (it, notice)))
-        {
-            // The notice goes in variables, so that none of it is read as shell.
-            let mut command = Command::new("/bin/sh");
-            command
-                .args(["-c", script])
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            command.env("PEERAGE_NOTICE", &notice.text).env("PEERAGE_NOTICE_REASON", notice.reason);
-            command
-                .env("PEERAGE_NOTICE_AGENT", &notice.agent_id)
-                .env("PEERAGE_NOTICE_GOAL", &notice.goal_id);
-            if let Ok(mut running) = command.spawn() {
-                thread::spawn(move || running.wait());
-            }
+        let earlier = std::mem::replace(&mut self.told, notices.iter().map(identity).collect());
+        notices.retain(|notice| !earlier.contains(&identity(notice)));
+        if let Some(script) = &self.command {
+            notices.iter().for_each(|notice| notice.announce(script, &Desktop::default()));
         }
         notices
+    }
+}
+
+/// Of a hold, the words may change while its cause lasts.
+fn identity(notice: &Notice) -> Notice {
+    let is_about_one_message = ["message", "unconfirmed"].contains(&notice.reason.as_str());
+    Notice {
+        text: if is_about_one_message { notice.text.clone() } else { String::new() },
+        ..notice.clone()
     }
 }

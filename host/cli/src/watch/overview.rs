@@ -1,5 +1,6 @@
 //! One reading of a goal, with whoever needs the person first.
 
+use peerage_daemon::notify::Notice;
 use peerage_host::{Page, Problem, Receipt, Request, Summary};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -16,15 +17,8 @@ pub struct Overview {
     /// The goal's unconfirmed messages, and then its waiting ones.
     pub open: Vec<Receipt>,
     pub paused: bool,
-}
-
-/// Something that only the person can settle.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct Notice {
-    pub goal_id: String,
-    pub agent_id: String,
-    pub reason: &'static str,
-    pub text: String,
+    /// The component's notices of what holds a message.
+    holds: Vec<Notice>,
 }
 
 fn listing(client: &Client) -> Result<Listing, Problem> {
@@ -38,7 +32,11 @@ impl Overview {
         let listing = listing(client)?;
         let mut open = [status.unconfirmed, status.pending].concat();
         open.retain(|receipt| Some(&receipt.target.goal) == listing.goal_id.as_ref());
-        let mut overview = Self { listing, open, paused: status.paused };
+        let summary: Summary = client.query(Request::Overview)?;
+        // A dialog has its notice from the agent's row.
+        let holds = summary.notices.iter().filter(|it| it.code != "dialog").map(Notice::from);
+        let holds = holds.filter(|it| Some(&it.goal_id) == listing.goal_id.as_ref()).collect();
+        let mut overview = Self { listing, open, paused: status.paused, holds };
         let needy: Vec<_> = overview.notices().into_iter().map(|notice| notice.agent_id).collect();
         overview.listing.rows.sort_by_cached_key(|row| {
             (
@@ -53,10 +51,10 @@ impl Overview {
 
     pub fn notices(&self) -> Vec<Notice> {
         let goal_id = self.listing.goal_id.clone().unwrap_or_default();
-        let notice = |agent: &str, reason, text: &str| Notice {
+        let notice = |agent: &str, reason: &str, text: &str| Notice {
             goal_id: goal_id.clone(),
             agent_id: agent.to_owned(),
-            reason,
+            reason: reason.to_owned(),
             text: format!("{agent} {text}"),
         };
         let of_row = |row: &Row| match row.state() {
@@ -81,7 +79,8 @@ impl Overview {
         let deciding =
             deciding.map(|agent| notice(agent, "needs_decision", "has work that needs a decision"));
         let of_rows = self.listing.rows.iter().filter_map(of_row);
-        of_rows.chain(self.open.iter().filter_map(of_message)).chain(deciding).collect()
+        let of_messages = self.open.iter().filter_map(of_message);
+        of_rows.chain(self.holds.iter().cloned()).chain(of_messages).chain(deciding).collect()
     }
 
     pub fn counts(&self) -> Counts {

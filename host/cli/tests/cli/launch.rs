@@ -68,7 +68,8 @@ impl Scratch {
 }
 
 const CLAUDE: &str = "--mcp-config --allowedTools --plugin-dir";
-const CODEX: &str = "-c mcp_servers.peerage -c mcp_servers.peerage.default_tools_approval_mode";
+const CODEX: &str =
+    "-c mcp_servers.peerage -c mcp_servers.peerage.default_tools_approval_mode -c notify";
 
 #[test]
 fn ours_go_before_the_users_own_words_behind_any_known_wrapper() {
@@ -108,10 +109,12 @@ fn a_command_that_cannot_be_added_to_starts_with_a_warning_until_it_is_set_up() 
         ("-- gemini", "gemini"),
     ] {
         let started = scratch.start(command, &[]);
-        assert_eq!(started.words(), "");
+        assert_eq!(started.words(), if kind == "gemini" { "--session-id" } else { "" });
+        assert_eq!(started.warnings.lines().count(), 1);
         has(started.warnings, &format!("run `peerage setup {kind}` once"));
         scratch.ok(&format!("setup {kind}"));
-        assert_eq!(scratch.start(command, &[]).warnings, "");
+        let started = scratch.start(command, &[]);
+        assert_eq!((&*started.words(), &*started.warnings), ("", ""));
     }
     has(scratch.start("-- env -i HOME=. PATH=bin:/bin pi", &[]).warnings, "`-i` keeps");
     assert_eq!(scratch.start("--kind claude -- mine", &[]).variable(AGENT_VIEW), Some("1"));
@@ -175,6 +178,7 @@ fn an_agent_gets_only_the_options_that_its_version_takes() {
     has(started.warnings, "without peerage's hooks: this version does not take `--plugin-dir`");
 
     scratch.stand_in("codex", "--no-daemon");
+    has(scratch.start("-- codex", &[]).warnings, "only after `peerage setup codex`");
     for command in ["codex", "env A=1 codex", "sh -c codex"] {
         let started = scratch.start(&format!("-- {command}"), &[]);
         assert_eq!((&*started.words(), &*started.warnings), (CODEX, ""), "{command}");
@@ -207,11 +211,32 @@ fn policy_and_the_users_own_choices_stand() {
     }
     let own = "[mcp_servers.peerage]\ncommand = 'peerage'\n";
     scratch.write(".codex/config.toml", format!("{own}default_tools_approval_mode = 'prompt'"));
-    assert_eq!(scratch.start("-- codex", &[]).words(), "--no-daemon -c mcp_servers.peerage");
+    assert_eq!(
+        scratch.start("-- codex", &[]).words(),
+        "--no-daemon -c mcp_servers.peerage -c notify"
+    );
     scratch.write(".codex/config.toml", format!("{own}enabled = false"));
     let started = scratch.start("-- codex", &[]);
-    assert_eq!(started.words(), "--no-daemon");
+    assert_eq!(started.words(), "--no-daemon -c notify");
     has(started.warnings, "you have switched off");
+}
+
+#[test]
+fn codexs_own_notify_comes_after_ours_wherever_it_is_set() {
+    let scratch = Scratch::with_agents();
+    let chains = |words: &str, own: &str| {
+        let arguments = scratch.start(&format!("-- codex {words}"), &[]).arguments;
+        let last = arguments.iter().rfind(|word| word.contains("notify=")).unwrap();
+        assert!(last.ends_with(&format!(r#""--kind", "codex", "--"{own}]"#)), "{words}: {last}");
+    };
+    chains("resume", "");
+    scratch.write(".codex/config.toml", "notify = ['say', 'a b']");
+    scratch.write(".codex/work.config.toml", "notify = ['ring']");
+    chains("resume", r#", "say", "a b""#);
+    chains("-p work", r#", "ring""#);
+    chains("--profile=other", r#", "say", "a b""#);
+    chains("-c notify=['beep']", r#", "beep""#);
+    chains("--config=notify=[]", "");
 }
 
 #[test]

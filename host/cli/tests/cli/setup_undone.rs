@@ -115,7 +115,11 @@ fn any_arrangement_comes_back_exactly_with_what_was_added_since() {
 
         perform("");
         let all = files.iter().map(|file| values(&scratch, file).to_string()).collect::<String>();
-        let hooks = if ["opencode", "pi"].contains(&kind) { 0 } else { 3 };
+        let hooks = match kind {
+            "claude" | "codex" => 6,
+            "gemini" => 5,
+            _ => 0,
+        };
         assert_eq!(all.matches("# peerage").count(), hooks, "{case}");
         assert!(kind == "pi" || all.contains("\"peerage\":"), "{case}");
         for file in edited.into_iter().filter(|_| random.bool()) {
@@ -180,7 +184,7 @@ fn codex_keeps_its_hooks_in_one_file() {
     // What Codex notes when a person trusts a hook is no hook.
     scratch.write(file, "[hooks.state.some]\ntrusted_hash = 'x'\n");
     scratch.ok("setup codex");
-    has(scratch.read(".codex/hooks.json"), "hook turn_ended");
+    has(scratch.read(".codex/hooks.json"), "hook Stop --kind codex");
 
     let mine = "\n[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = 'command'\ncommand = 'beep'\n";
     scratch.write(file, scratch.read(file) + mine);
@@ -188,7 +192,7 @@ fn codex_keeps_its_hooks_in_one_file() {
     assert!(!scratch.path(".codex/hooks.json").exists());
     let stop = &values(&scratch, file)["hooks"]["Stop"];
     assert_eq!(stop[0]["hooks"][0]["command"], "beep");
-    has(stop[1]["hooks"][0]["command"].as_str().unwrap(), "hook turn_ended");
+    has(stop[1]["hooks"][0]["command"].as_str().unwrap(), "hook Stop --kind codex");
     scratch.ok("setup codex --remove");
     assert_eq!(scratch.read(file), format!("[hooks.state.some]\ntrusted_hash = 'x'\n{mine}"));
 }
@@ -234,7 +238,7 @@ fn hooks_name_the_link_that_an_upgrade_moves() {
     scratch.stand_in("claude", "");
     let link = scratch.path("bin/peerage");
     symlink(env!("CARGO_BIN_EXE_peerage"), &link).unwrap();
-    let hook = format!("'{}' hook turn_ended", link.display());
+    let hook = format!("'{}' hook Stop", link.display());
     // By its name, by the link, and by the file that the link leads to.
     for program in ["peerage", "bin/peerage", env!("CARGO_BIN_EXE_peerage")] {
         for words in ["setup claude --remove", "setup claude", "run api -- claude"] {

@@ -2,7 +2,6 @@
 //! from a backup, its agents are bound again from this.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::PathBuf;
 
 use peerage_host::{Address, Binding, Lineage, Process};
@@ -35,6 +34,11 @@ fn processes(binding: &Binding) -> impl Iterator<Item = Process> {
     [Some(binding.process), binding.keeper].into_iter().flatten()
 }
 
+/// Whether this process runs under a bound agent, as far as that is known with no daemon.
+pub fn runs_under_an_agent(home: &Home) -> bool {
+    Bindings::read(home).covers(&process::lineage(std::process::id()))
+}
+
 impl Bindings {
     pub fn read(home: &Home) -> Self {
         let mut bindings = Self { folder: home.sockets(), known: HashMap::new() };
@@ -52,6 +56,16 @@ impl Bindings {
 
     pub fn has(&self, agent: &Address) -> bool {
         self.known.contains_key(agent)
+    }
+
+    pub fn of(&self, agent: &Address) -> Option<&Binding> {
+        self.known.get(agent)
+    }
+
+    /// Whether `caller` is the `run` that started this process.
+    pub fn is_keeper(&self, caller: &Lineage, of: Process) -> bool {
+        let caller = caller.ancestors.first().map(|it| it.process);
+        self.known.values().any(|it| it.process == of && it.keeper.is_some() && it.keeper == caller)
     }
 
     pub fn running(&self) -> Vec<Binding> {
@@ -81,11 +95,7 @@ impl Bindings {
     /// Not synced, since no process outlives a loss of power.
     fn save(&self) {
         let stored = Stored { version: VERSION, bindings: self.known.values().collect() };
-        let written = tempfile::NamedTempFile::new_in(&self.folder).and_then(|mut draft| {
-            draft.write_all(&wire::line(&stored))?;
-            Ok(draft.persist(self.path())?)
-        });
-        if let Err(error) = written {
+        if let Err(error) = files::replace_unsynced(&self.path(), &wire::line(&stored)) {
             log!("{}", files::unwritable(&self.path(), &error).reason);
         }
     }

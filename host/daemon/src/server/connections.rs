@@ -152,6 +152,7 @@ impl Connections {
             Ok(request)
                 if !slot.is_spare
                     || is_hook(&request)
+                    || is_report(&request)
                     || matches!(request.operation, Operation::Stop) =>
             {
                 Ok(request)
@@ -162,7 +163,10 @@ impl Connections {
         let Ok(request) = request.map_err(|problem| refuse(&stream, problem)) else {
             return Ok(());
         };
-        let is_channel = matches!(request.operation, Operation::OpenChannel);
+        // A channel has a reader of its own, and a report stands though its hook has given up.
+        let is_watched =
+            !matches!(request.operation, Operation::OpenChannel | Operation::AttachChannel(_))
+                && !is_report(&request);
         let is_hook = is_hook(&request);
 
         let (connection, is_finished) = (self.count.fetch_add(1, SeqCst), Arc::default());
@@ -176,7 +180,7 @@ impl Connections {
         if is_hook {
             // The agent waits for its hook, and all that it does next comes later in the queue.
             answer_shortly(&stream, Ok(Reply::Done(Vec::new())));
-        } else if !is_channel {
+        } else if is_watched {
             // This ends when either side closes the connection.
             while !has_spoken(&stream, PollTimeout::NONE) {}
             if !is_finished.load(SeqCst) {
@@ -191,6 +195,10 @@ fn is_hook(request: &ClientRequest) -> bool {
     matches!(&request.operation, Operation::Call(request) if matches!(**request, Request::Signal { .. }))
 }
 
+fn is_report(request: &ClientRequest) -> bool {
+    matches!(&request.operation, Operation::Call(request) if matches!(**request, Request::Report { .. }))
+}
+
 /// For an answer that any socket has room for.
 fn answer_shortly<T: Serialize>(stream: &UnixStream, answer: Result<T, Problem>) {
     let _ = wire::send(stream, &Response { answer, warnings: Vec::new() });
@@ -201,7 +209,7 @@ fn refuse(stream: &UnixStream, problem: Problem) {
 }
 
 /// A client has nothing to say after its request, so this means that it has gone.
-pub fn has_spoken(stream: &UnixStream, within: PollTimeout) -> bool {
+fn has_spoken(stream: &UnixStream, within: PollTimeout) -> bool {
     poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLIN)], within).is_ok_and(|ready| ready > 0)
 }
 

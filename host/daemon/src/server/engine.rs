@@ -11,10 +11,10 @@ use peerage_host::{
     Peerage, Problem, Reply, Request, Summary,
 };
 
-use super::bindings::Bindings;
 use super::connections::{Connections, Incoming, Responder};
 use super::lock::Lock;
 use super::log::log;
+use super::notices::Notices;
 use super::requests::judged;
 use super::sources::Sources;
 use super::store::{Records, Store};
@@ -71,6 +71,7 @@ pub struct Engine {
     pub(super) attendants: HashMap<u64, (Option<Address>, Arc<UnixStream>)>,
     pub(super) stop: Option<Stop>,
     pub(super) cache_fault: Option<Problem>,
+    notices: Notices,
     inbox: Receiver<Event>,
     // Last, so that the lock is held until the store is closed.
     upkeep: Upkeep,
@@ -92,7 +93,7 @@ impl Engine {
     ) -> Result<Self, Problem> {
         let watcher = Watcher::start(events.clone());
         let connections = Connections::new(build, events.clone());
-        let terminals = Terminals::new(Bindings::read(home), events.clone());
+        let terminals = Terminals::new(home, events.clone());
         let mut engine = Self {
             home: home.clone(),
             driver: Driver::new(Peerage::new(component)?, Store::open(&home.store())?, terminals),
@@ -102,6 +103,7 @@ impl Engine {
             attendants: HashMap::new(),
             stop: None,
             cache_fault: None,
+            notices: Notices::new(home),
             inbox,
             upkeep: Upkeep::new(home.clone(), lock, watcher, connections),
         };
@@ -230,6 +232,8 @@ impl Engine {
             // With nothing pending, the next request is soon enough.
             if is_busy {
                 self.sources.refresh(self.driver.peerage())?;
+                let summary = self.driver.query::<Summary>(&Caller::operator(), &Request::Overview);
+                judged(summary)?.iter().for_each(|it| self.notices.announce(&it.notices));
             }
         }
         Ok(self.driver.queue_event(Peerage::tick)?)

@@ -1,5 +1,6 @@
 //! The daemon: one for each home. It proves who calls, keeps the store, and does what the component asks.
 
+mod agents;
 mod bindings;
 mod channels;
 mod connections;
@@ -7,6 +8,7 @@ mod engine;
 mod listener;
 mod lock;
 mod log;
+mod notices;
 mod requests;
 mod sources;
 mod start;
@@ -15,6 +17,7 @@ mod terminals;
 mod upkeep;
 mod watcher;
 
+pub use self::bindings::runs_under_an_agent;
 pub use self::lock::{Holder, is_locked};
 pub use self::start::{detach, serve, start};
 pub use self::store::check as check_store;

@@ -12,8 +12,6 @@ use crate::wire::{CallerInfo, CallerOptions, Diagnosis, Operation};
 
 const OUTSIDE_NAMESPACE: &str = "the daemon was started in a PID namespace, and cannot see callers \
                                  outside it; run `peerage daemon stop` in there, and try again";
-const NOT_BOUND: &str = "this agent is not bound to a name; start it with `peerage run NAME -- …`, \
-                         or have the operator run `peerage bind`";
 
 /// Parts the component's refusal from its failure.
 pub fn judged<T>(result: Result<T, Error>) -> Result<Result<T, Problem>, Error> {
@@ -42,8 +40,14 @@ impl Engine {
         }
         match request.operation {
             Operation::Call(request) => {
-                if !matches!(*request, Request::Signal { .. }) {
+                if !matches!(*request, Request::Signal { .. } | Request::Report { .. }) {
                     self.sources.fetch_if_old();
+                }
+                if let Request::Report { report } = &*request
+                    && !self.admit_report(agent.as_ref(), &lineage, report)?
+                {
+                    responder.answer::<()>(Err(super::agents::not_bound()));
+                    return Ok(());
                 }
                 return self.call(connection, responder, caller, *request);
             }
@@ -87,15 +91,13 @@ impl Engine {
                     self.own_call(&Request::Observe { agent: name, excerpt: None })?;
                 }
             }
-            Operation::OpenChannel => match agent {
-                Some(agent) => {
-                    log!("{}/{} opens an input channel", agent.goal, agent.agent);
-                    if let Some(stream) = responder.keep_open() {
-                        self.driver.terminals().channels.open(agent, &lineage, stream);
-                    }
-                }
-                None => responder.answer::<()>(Err(Problem::new("not_bound", NOT_BOUND))),
-            },
+            Operation::OpenChannel => self.open_channel(agent, &lineage, None, responder)?,
+            Operation::AttachChannel(role) => {
+                self.open_channel(agent, &lineage, Some(role), responder)?;
+            }
+            Operation::Exited { process, status } => {
+                self.take_exit(&lineage, process, &status, responder)?;
+            }
             Operation::Stop => {
                 if is_operator.is_ok() {
                     self.stop = Some(Stop::new(true));

@@ -13,6 +13,7 @@ use super::bindings::Bindings;
 use super::channels::Channels;
 use super::engine::Event;
 use super::log::log;
+use crate::home::Home;
 
 pub struct Terminals {
     pub workers: Workers,
@@ -23,10 +24,15 @@ pub struct Terminals {
 }
 
 impl Terminals {
-    pub fn new(bindings: Bindings, events: Sender<Event>) -> Self {
+    pub fn new(home: &Home, events: Sender<Event>) -> Self {
         let wake = move || drop(events.send(Event::JobFinished));
         let workers = Workers::new(peerage_providers::all(), wake);
-        Self { workers, channels: Channels::default(), bindings, looks: HashMap::new() }
+        Self {
+            workers,
+            channels: Channels::new(home),
+            bindings: Bindings::read(home),
+            looks: HashMap::new(),
+        }
     }
 
     /// Starts a job for a channel, and gives back any other.
@@ -36,7 +42,7 @@ impl Terminals {
             self.looks.insert(id, binding.clone());
         }
         match order {
-            JobOrder::Submit(order) => self.workers.spawn(id, self.channels.submit(order)),
+            JobOrder::HandOver(order) => self.workers.spawn(id, self.channels.hand_over(order)),
             order => return Some(Job { id, order }),
         }
         None
@@ -74,6 +80,10 @@ impl peerage_host::Terminals for Terminals {
 
     fn enter(&mut self, order: &WriteOrder) -> Outcome {
         self.workers.enter(order)
+    }
+
+    fn hands_over(&self) -> bool {
+        true
     }
 
     fn start_jobs(&mut self, jobs: Vec<Job>) -> Vec<Job> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use peerage_host::{
-    Binding, Declaration, Detail, Liveness, Outcome, ReadOrder, Screen, Source, View, WriteOrder,
+    Binding, Declaration, Detail, Outcome, ReadOrder, Screen, Source, View, WriteOrder,
 };
 use serde::{Deserialize, Serialize};
 
@@ -115,10 +115,12 @@ impl Survey {
         let obstacles = obstacles.into_iter().flatten().map(str::to_owned).collect();
         let known = self.agents.iter().find(|agent| agent.terminal_id == pane.terminal_id);
         let sequence = known.and_then(|agent| agent.state_change_seq).map(|it| it.to_string());
+        // Herdr, too, only reads the screen, and takes a quoted dialog for a real one.
+        let guess = pane.agent.as_ref().map(|_| pane.agent_status.clone());
         let view = View {
             process: agent.process,
             obstacles,
-            provider_state: pane.agent.as_ref().and_then(|_| liveness(&pane.agent_status)),
+            provider_state: None,
             last_key_ms_ago: None,
             channel_open: false,
             stamp: format!(
@@ -126,9 +128,10 @@ impl Survey {
                 text::digest(&screen),
                 sequence.as_deref().unwrap_or_default()
             ),
-            details: Vec::from_iter(
-                sequence.map(|value| Detail { name: "sequence".into(), value }),
-            ),
+            details: [("sequence", sequence), ("provider_guess", guess)]
+                .into_iter()
+                .filter_map(|(name, value)| Some(Detail { name: name.into(), value: value? }))
+                .collect(),
             screen,
         };
         Ok((pane, view))
@@ -137,10 +140,6 @@ impl Survey {
 
 fn embedded(binding: &Binding) -> Option<PathBuf> {
     location::decode::<Place>(binding).ok()?.embedded
-}
-
-fn liveness(status: &str) -> Option<Liveness> {
-    serde_json::from_value(status.into()).ok()
 }
 
 fn survey(binding: &Binding) -> Result<Survey, Outcome> {

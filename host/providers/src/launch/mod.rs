@@ -9,6 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::sync::mpsc::Sender;
 use std::{env, io};
 
 use nix::unistd::{AccessFlags, access};
@@ -41,6 +42,15 @@ pub struct Placement {
     pub process: Process,
     pub keeper: Option<Process>,
     pub folder: String,
+}
+
+/// Who is told what the agent does.
+pub struct Observers<'a> {
+    /// Takes the body of each report of its status (OSC 7501). With one, the embedded terminal tells
+    /// a program that asks that it takes them.
+    pub status: Option<Sender<String>>,
+    /// Called as soon as it has ended.
+    pub exit: &'a dyn Fn(Process, ExitStatus),
 }
 
 /// Why an agent did not run.
@@ -82,6 +92,16 @@ pub fn run_reporting(
     bind: impl FnOnce(Placement) -> Result<(), String>,
     warn: impl FnOnce(&str),
 ) -> Result<ExitStatus, LaunchError> {
+    run_observed(launch, bind, warn, Observers { status: None, exit: &|_, _| {} })
+}
+
+/// As [`run_reporting`], with observers.
+pub fn run_observed(
+    launch: Launch,
+    bind: impl FnOnce(Placement) -> Result<(), String>,
+    warn: impl FnOnce(&str),
+    observers: Observers,
+) -> Result<ExitStatus, LaunchError> {
     let program =
         launch.command.first().map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
     let command = command(&launch).ok_or_else(|| LaunchError::NotFound(program.clone()))?;
@@ -95,9 +115,13 @@ pub fn run_reporting(
     let placement = setting.placement(child.pid).map_err(failed)?;
     if let Some(relay) = relay {
         relay.serve(placement.process).map_err(failed)?;
+        relay.pass_status_to(observers.status);
     }
+    let process = placement.process;
     bind(placement).map_err(LaunchError::Refused)?;
-    supervise::to_the_end(child, relay).map_err(failed)
+    let status = supervise::to_the_end(child, relay).map_err(failed)?;
+    (observers.exit)(process, status);
+    Ok(status)
 }
 
 /// Ends this process as the agent ended: with its exit code, or by its signal.

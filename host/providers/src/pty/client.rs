@@ -37,7 +37,8 @@ impl Embedded<'_> {
             view.screen.title = pane.screen.title;
         }
         view.obstacles.extend(pane.obstacles);
-        Outcome::Seen(View { provider_state: pane.provider_state, details: pane.details, ..view })
+        view.details.extend(pane.details);
+        Outcome::Seen(View { provider_state: pane.provider_state, ..view })
     }
 
     pub fn read(self, order: &ReadOrder) -> Outcome {

@@ -11,6 +11,7 @@ mod model;
 mod relay;
 mod server;
 mod session;
+mod status;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

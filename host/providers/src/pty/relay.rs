@@ -8,6 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ use peerage_host::Process;
 
 use super::server::{self, Server};
 use super::session::{Session, TICK};
+use super::status::{SUPPORTED, StatusScanner};
 use super::{REBIND, SOCKET_VARIABLE, console, socket_name};
 use crate::tty::is_ready;
 
@@ -40,6 +42,7 @@ pub(crate) struct Relay {
     /// A byte here ends the output thread.
     stop: (PipeReader, PipeWriter),
     output: Cell<Option<JoinHandle<()>>>,
+    status: Cell<Option<Sender<String>>>,
 }
 
 impl Relay {
@@ -69,6 +72,7 @@ impl Relay {
             listener: Cell::new(listener),
             stop: io::pipe()?,
             output: Cell::default(),
+            status: Cell::default(),
         })
     }
 
@@ -98,11 +102,16 @@ impl Relay {
         thread::Builder::new().spawn(move || server.serve(listener, rebind)).map(drop)
     }
 
+    pub fn pass_status_to(&self, observer: Option<Sender<String>>) {
+        self.status.set(observer);
+    }
+
     /// Takes the person's terminal, and starts copying.
     pub fn start(&self) -> io::Result<()> {
         self.enter_terminal();
         let (session, stop) = (Arc::clone(&self.session), self.stop.0.try_clone()?);
-        let output = thread::Builder::new().spawn(move || copy_output(&session, &stop))?;
+        let status = self.status.take();
+        let output = thread::Builder::new().spawn(move || copy_output(&session, &stop, status))?;
         self.output.set(Some(output));
         let (session, stop) = (Arc::clone(&self.session), self.stop.1.try_clone()?);
         thread::Builder::new().spawn(move || copy_input(&session, &stop)).map(drop)
@@ -150,10 +159,20 @@ fn attach(session: &Session) {
     session.announce_change();
 }
 
-fn copy_output(session: &Session, stop: &PipeReader) {
+fn copy_output(session: &Session, stop: &PipeReader, status: Option<Sender<String>>) {
     let Some(master) = session.lock().master.clone() else { return };
     let mut buffer = vec![0; CHUNK_BYTES];
-    let mut copy = || session.pass_output(&master, &mut buffer, show);
+    let mut scanner = StatusScanner::default();
+    let mut copy = || {
+        session.pass_output(&master, &mut buffer, |output| {
+            let Some(observer) = &status else { return show(output) };
+            for body in scanner.feed(output) {
+                // Before the person's terminal has the question, so that ours is the first answer.
+                if body == "?" { session.answer(SUPPORTED) } else { drop(observer.send(body)) }
+            }
+            show(output)
+        })
+    };
     loop {
         let mut waits =
             [master.as_fd(), stop.as_fd()].map(|file| PollFd::new(file, PollFlags::POLLIN));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use nix::poll::PollFlags;
 use nix::pty::Winsize;
-use peerage_host::{Outcome, Process, Screen, Source, View};
+use peerage_host::{Detail, Outcome, Process, Screen, Source, View};
 
 use super::console::{self, Console};
 use super::keys::Keys;
@@ -56,6 +56,7 @@ pub(super) struct State {
     model: Model,
     /// Output has reached the model, and is on its way to the person.
     showing: bool,
+    printed_at: Instant,
     keys: Keys,
     /// Some thread is writing to the agent, and no other may.
     writing: bool,
@@ -87,6 +88,7 @@ impl Session {
             in_background: false,
             showing: false,
             model: Model::new(size.ws_row, size.ws_col),
+            printed_at: Instant::now(),
             keys: Keys::default(),
             writing: false,
             held_keys: Vec::new(),
@@ -128,14 +130,14 @@ impl Session {
         &self,
         mut master: &File,
         buffer: &mut [u8],
-        show: fn(&[u8]) -> io::Result<()>,
+        show: impl FnOnce(&[u8]) -> io::Result<()>,
     ) -> io::Result<usize> {
         let mut state = self.lock();
         let count = master.read(buffer)?;
         if state.model.feed(&buffer[..count]) {
             state.paste_mode_owner = self.reader_in_raw_mode();
         }
-        state.showing = true;
+        (state.showing, state.printed_at) = (true, Instant::now());
         drop(state);
         let shown = show(&buffer[..count]);
         self.lock().showing = false;
@@ -162,6 +164,18 @@ impl Session {
             state.held_keys.extend(bytes);
         } else {
             self.begin_writing(state).write(bytes);
+        }
+    }
+
+    /// Answers a question of the agent's, if that cannot block or land in the middle of other input.
+    pub fn answer(&self, bytes: &[u8]) {
+        let mut state = self.lock();
+        let is_clear = !state.writing && !state.keys.is_midway(Instant::now());
+        if let Some(mut master) = state.master.as_deref().filter(|_| is_clear)
+            && !self.tty.reads_whole_lines()
+            && is_ready(master, PollFlags::POLLOUT, Duration::ZERO)
+        {
+            let _ = master.write(bytes);
         }
     }
 
@@ -197,7 +211,10 @@ impl Session {
             last_key_ms_ago: state.keys.last_key().map(|then| then.elapsed().as_millis() as u64),
             channel_open: false,
             stamp: state.stamp(&screen, &reader),
-            details: Vec::new(),
+            details: vec![Detail {
+                name: "last_output_ms_ago".into(),
+                value: state.printed_at.elapsed().as_millis().to_string(),
+            }],
             screen,
         })
     }

@@ -1,23 +1,31 @@
 //! The cases in which `run` leaves something out: the user's own options, settings and policy.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::invocation::Invocation;
 use crate::agents::context::Context;
 use crate::agents::definition::{Exception, Feature, Setting};
-use crate::agents::document::Document;
+use crate::agents::document::{Document, Format};
 use crate::agents::edit;
 use crate::files;
 
-/// What is withheld, and the reasons that the user is told.
-pub fn in_force(context: &Context, invocation: &Invocation) -> (Vec<Feature>, Vec<String>) {
-    let (mut withheld, mut warnings) = (Vec::new(), Vec::new());
+#[derive(Default)]
+pub struct InForce {
+    pub withheld: Vec<Feature>,
+    pub warnings: Vec<String>,
+    pub refusal: Option<String>,
+}
+
+pub fn in_force(context: &Context, invocation: &Invocation) -> InForce {
+    let mut found = InForce::default();
     for exception in &context.definition.launch.exceptions {
         let Some(cause) = cause(exception, context, invocation) else { continue };
-        withheld.extend(&exception.without);
-        warnings.extend(exception.reason.iter().map(|reason| format!("{reason} ({cause})")));
+        let explained = |reason: &String| format!("{reason} ({cause})");
+        found.withheld.extend(&exception.without);
+        found.warnings.extend(exception.reason.iter().map(explained));
+        found.refusal = found.refusal.or(exception.refuses.as_ref().map(explained));
     }
-    (withheld, warnings)
+    found
 }
 
 /// The word, variable or setting that makes it hold.
@@ -30,11 +38,35 @@ fn cause(exception: &Exception, context: &Context, invocation: &Invocation) -> O
         .or_else(|| exception.variables.iter().find(is_on));
     word.cloned().or_else(|| {
         let setting = exception.setting.as_ref()?;
-        let templates = context.definition.launch.sources.get(&setting.source)?;
-        let mut paths = templates.iter().filter_map(|it| context.path(it)).flat_map(matching_files);
-        let file = files::name(&paths.find(|path| holds(setting, path))?);
+        let mut documents = documents(context, invocation, &setting.source);
+        let (file, _) = documents.find(|(_, document)| holds(setting, document.as_ref()))?;
         Some(setting.key.as_ref().map_or(file.clone(), |key| format!("{key} in {file}")))
     })
+}
+
+/// The name of each file of a source that exists, and its settings if they can be read.
+pub fn documents(
+    context: &Context,
+    invocation: &Invocation,
+    source: &str,
+) -> impl Iterator<Item = (String, Option<Document>)> {
+    let templates = context.definition.launch.sources.get(source).into_iter().flatten();
+    let named = templates.filter_map(|template| with_option_value(template, invocation));
+    named.flat_map(|name| {
+        // An option may have the settings themselves in place of a file's name.
+        if name.starts_with('{') && !name.starts_with("{folder}") {
+            return vec![("the command".to_owned(), Document::parse(Format::Json, name).ok())];
+        }
+        let paths = context.path(&name).into_iter().flat_map(matching_files);
+        paths.filter(|it| it.exists()).map(|it| (files::name(&it), Document::read(&it))).collect()
+    })
+}
+
+/// Replaces such as `{--profile}` with that option's value; none if it is not given.
+fn with_option_value(template: &str, invocation: &Invocation) -> Option<String> {
+    let Some(start) = template.find("{-") else { return Some(template.to_owned()) };
+    let (option, rest) = template[start + 1..].split_once('}')?;
+    Some([&template[..start], invocation.value_of(option)?, rest].concat())
 }
 
 /// The last part of a path may be such as `*.json`.
@@ -46,9 +78,9 @@ fn matching_files(path: PathBuf) -> Vec<PathBuf> {
     }
 }
 
-fn holds(setting: &Setting, path: &Path) -> bool {
-    let Some(key) = &setting.key else { return path.exists() };
-    let value = Document::read(path).and_then(|it| Some(it.get(&edit::path(key, &[]))?.value()));
+fn holds(setting: &Setting, document: Option<&Document>) -> bool {
+    let Some(key) = &setting.key else { return true };
+    let value = document.and_then(|it| Some(it.get(&edit::path(key, &[]))?.value()));
     value.filter(|value| !value.is_null()).is_some_and(|value| {
         let mentions = |word: &String| value.to_string().contains(word);
         setting.is.as_ref().is_none_or(|wanted| value == *wanted)

@@ -65,6 +65,31 @@ impl Invocation {
         self.own_words().any(|word| word.split('=').next() == Some(option))
     }
 
+    /// What an option was last given, in its own word or the next.
+    pub fn value_of(&self, option: &str) -> Option<&str> {
+        let next_words = self.own_words().skip(1).map(Some).chain([None]);
+        let values = self.own_words().zip(next_words).filter_map(|(word, next)| {
+            let rest = word.strip_prefix(option)?;
+            if rest.is_empty() { next } else { rest.strip_prefix('=') }
+        });
+        values.last()
+    }
+
+    /// The last `KEY=VALUE` for this key, alone in its word or joined to an option.
+    pub fn assignment_of(&self, key: &str) -> Option<&str> {
+        self.own_words().filter_map(|word| assignment_in(word, key)).last()
+    }
+
+    /// Puts ours in the place of each such assignment of the user's, which would have the last word.
+    pub fn reassign(&self, launch: &mut Launch, key: &str, assignment: &str) {
+        for word in self.own_words() {
+            let Some(theirs) = assignment_in(word, key) else { continue };
+            let restated = [&word[..word.len() - theirs.len()], assignment].concat();
+            let same = launch.command.iter_mut().filter(|it| *it == word);
+            same.for_each(|it| *it = restated.as_str().into());
+        }
+    }
+
     /// The first word that is neither an option nor an option's value.
     pub fn subcommand(&self, rules: &LaunchRules) -> Option<&str> {
         let mut words = self.own_words().peekable();
@@ -96,6 +121,11 @@ impl Invocation {
     pub fn obstacle_to(&self, addition: &Addition) -> Option<String> {
         if !addition.arguments.is_empty() && matches!(self.place, Place::Unknown) {
             return Some("it is not known how this command passes options on to it".into());
+        }
+        if let (Place::Script(..), Some(chain)) = (self.place, &addition.chain)
+            && self.assignment_of(&chain.key).is_some()
+        {
+            return Some(format!("this command sets {} itself", chain.key));
         }
         let is_lost = |name: &&String| match self.place {
             Place::Word(_) => false,
@@ -146,6 +176,15 @@ impl Invocation {
             Place::Unknown => {}
         }
     }
+}
+
+fn assignment_in<'a>(word: &'a str, key: &str) -> Option<&'a str> {
+    let value = match word.strip_prefix("--") {
+        Some(long) => long.split_once('=')?.1,
+        None if word.starts_with('-') => word.get(2..)?.trim_start_matches('='),
+        None => word,
+    };
+    (value.split_once('=')?.0.trim() == key).then_some(value)
 }
 
 /// Where `env NAME=VALUE` would undo one of the launch's variables, puts ours in its place.

@@ -2,6 +2,7 @@
 //! left out, and a warning says so.
 
 mod awaited;
+mod chain;
 mod exception;
 mod invocation;
 mod probe;
@@ -9,14 +10,16 @@ mod probe;
 use std::collections::BTreeMap;
 
 use peerage_providers::launch::Launch;
+use serde_json::json;
 
 pub use self::awaited::AwaitedTools;
+use self::exception::InForce;
 use self::invocation::Invocation;
 use super::context::{Context, Payload};
 use super::definition::{Addition, Content, Definition, Feature};
 use super::document::{Document, Format};
 use super::edit::Undo;
-use super::setup;
+use super::{Duties, setup};
 use crate::files;
 use crate::home::Home;
 
@@ -32,6 +35,7 @@ pub struct Equipped {
     pub warnings: Vec<String>,
     /// It should start peerage's MCP server.
     pub has_tools: bool,
+    pub duties: Duties,
 }
 
 /// What the launch gets so far.
@@ -40,6 +44,10 @@ struct Added {
     arguments: Vec<String>,
     environment: BTreeMap<String, String>,
     features: Vec<Feature>,
+    /// Each chained setting, and our assignment to it.
+    chained: Vec<(String, String)>,
+    /// The pattern for the journal that `run` follows.
+    journal: Option<String>,
 }
 
 /// With `bare`, it only sets the variables that keep a session out of a shared process.
@@ -54,7 +62,7 @@ pub fn equip(home: &Home, agent: &Recognised, bare: bool, launch: &mut Launch) -
         Ok(None) => Equipped::default(),
         Err(problem) => {
             let warning = format!("it starts without peerage's tools: {}", problem.reason);
-            Equipped { warnings: vec![warning], has_tools: false }
+            Equipped { warnings: vec![warning], ..Equipped::default() }
         }
     };
     equipped.warnings.retain(|_| !bare);
@@ -76,7 +84,8 @@ fn equip_as(
     {
         return Equipped::default();
     }
-    let (withheld, mut warnings) = exception::in_force(context, invocation);
+    let InForce { withheld, mut warnings, refusal } = exception::in_force(context, invocation);
+    let is_set_up = setup::has_hooks(context);
     warnings.extend(invocation.clears_environment().map(|option| {
         format!("`{option}` keeps `run`'s variables from it, so it may not get peerage's tools")
     }));
@@ -84,6 +93,8 @@ fn equip_as(
     let mut additions: Vec<_> = rules.additions.iter().collect();
     additions.retain(|it| !it.gives.iter().any(|feature| withheld.contains(feature)));
     additions.retain(|it| !bare || (it.gives == [Feature::Isolation] && it.arguments.is_empty()));
+    // A journal has no ids by which its reports and the hooks' could be told to be the same.
+    additions.retain(|it| !(it.follow && is_set_up));
 
     let mut cause = None;
     additions.retain(|addition| {
@@ -100,7 +111,7 @@ fn equip_as(
         }
         let outcome = match addition.option().filter(|_| is_refused) {
             Some(option) => Err(format!("this version does not take `{option}`")),
-            None => added.take_in(context, addition),
+            None => added.take_in(context, invocation, addition),
         };
         match outcome {
             Err(why) if addition.gives.contains(&Feature::Tools) => cause = Some(why),
@@ -110,11 +121,18 @@ fn equip_as(
             Ok(()) | Err(_) => {}
         }
     }
+    added.chained.iter().for_each(|(key, ours)| invocation.reassign(launch, key, ours));
     invocation.extend(launch, &added.arguments, added.environment);
+    let duties = Duties {
+        has_hooks: is_set_up || added.features.contains(&Feature::Hooks),
+        has_finishes: added.features.contains(&Feature::Turns),
+        journal: added.journal.map(|pattern| (pattern, definition.integration.clone())),
+        refusal,
+    };
 
     let can_have_tools = definition.gives(Feature::Tools) || !definition.setup.is_empty();
     if bare || is_explained || !can_have_tools {
-        return Equipped { warnings, has_tools: false };
+        return Equipped { warnings, has_tools: false, duties };
     }
     let has_tools = added.features.contains(&Feature::Tools) || setup::has_tools(context);
     if !has_tools {
@@ -122,12 +140,27 @@ fn equip_as(
         let remedy = format!("; run `peerage setup {}` once", definition.kind);
         let remedy = if definition.setup.is_empty() { "" } else { &remedy };
         warnings.push(format!("it starts without peerage's tools: {cause}{remedy}"));
+    } else if !duties.has_hooks && warnings.is_empty() {
+        warnings.extend(advice_not_yet_given(context));
     }
-    Equipped { warnings, has_tools }
+    Equipped { warnings, has_tools, duties }
+}
+
+fn advice_not_yet_given(context: &Context) -> Option<String> {
+    let Definition { kind, launch, .. } = context.definition;
+    let (gain, mark) = (launch.only_by_setup.as_ref()?, format!("advised-{kind}"));
+    let mark = context.launch_files.join(mark);
+    (!mark.exists() && files::replace_if_different(&mark, b"").is_ok())
+        .then(|| format!("{gain} only after `peerage setup {kind}`"))
 }
 
 impl Added {
-    fn take_in(&mut self, context: &Context, addition: &Addition) -> Result<(), String> {
+    fn take_in(
+        &mut self,
+        context: &Context,
+        invocation: &Invocation,
+        addition: &Addition,
+    ) -> Result<(), String> {
         for (name, template) in &addition.files {
             let (path, text) = (context.launch_files.join(name), context.fill(template));
             files::replace_if_different(&path, text.as_bytes()).map_err(|it| it.reason)?;
@@ -140,7 +173,25 @@ impl Added {
         let unset =
             addition.environment.iter().filter(|(name, _)| context.variable(name).is_none());
         self.environment.extend(unset.map(|(name, value)| (name.clone(), context.fill(value))));
-        self.arguments.extend(addition.arguments.iter().map(|word| context.fill(word)));
+        for word in &addition.arguments {
+            self.arguments.push(match addition.chain.as_ref().filter(|_| word == "{chain}") {
+                Some(chain) => {
+                    let ours = chain::assignment(context, invocation, chain);
+                    self.chained.push((chain.key.clone(), ours.clone()));
+                    ours
+                }
+                None => context.fill(word),
+            });
+        }
+        if let Some(journal) =
+            context.definition.integration.journal.as_ref().filter(|_| addition.follow)
+        {
+            let session = &context.session;
+            let folder = context.folder().map(|it| it.to_string_lossy().into_owned());
+            let facts =
+                json!({"folder": folder, "session": session, "short_session": session[..8]});
+            self.journal = journal.pattern(&facts);
+        }
         self.features.extend(&addition.gives);
         Ok(())
     }

@@ -8,7 +8,7 @@ use peerage_host::Problem;
 use serde_json::json;
 
 use self::plan::Plan;
-pub(super) use self::plan::has_tools;
+pub(super) use self::plan::{has_hooks, has_tools};
 use super::context::Context;
 use super::definition::Definition;
 use crate::client::Client;

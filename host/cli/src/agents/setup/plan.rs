@@ -104,11 +104,29 @@ pub fn has_tools(context: &Context) -> bool {
     let steps = &context.definition.setup;
     let server = steps.iter().find(|step| matches!(step.add, Content::Server(_)));
     let step = server.or_else(|| steps.iter().find(|step| matches!(step.add, Content::Plugin)));
-    step.is_some_and(|step| {
-        paths(context, step).iter().any(|path| match context.payload(&step.add) {
-            Payload::Edit(edit) => Document::read(path).is_some_and(|it| edit.is_in(&it)),
-            Payload::File(_) => path.is_file(),
-        })
+    step.is_some_and(|step| is_taken(context, step))
+}
+
+/// Whether they give it our hooks as they are now, which report its turns.
+pub fn has_hooks(context: &Context) -> bool {
+    context.definition.setup.iter().any(|step| match context.payload(&step.add) {
+        Payload::Edit(edit @ Edit::Hooks { .. }) => {
+            paths(context, step).iter().filter_map(|path| Document::read(path)).any(|mut found| {
+                let before = found.text().to_owned();
+                edit.apply(&mut found, &mut Undo::default()).is_ok() && found.text() == before
+            })
+        }
+        Payload::File(text) if matches!(step.add, Content::Plugin) => paths(context, step)
+            .iter()
+            .any(|it| files::read_regular_text(it).is_ok_and(|it| it == text)),
+        Payload::Edit(_) | Payload::File(_) => false,
+    })
+}
+
+fn is_taken(context: &Context, step: &Step) -> bool {
+    paths(context, step).iter().any(|path| match context.payload(&step.add) {
+        Payload::Edit(edit) => Document::read(path).is_some_and(|it| edit.is_in(&it)),
+        Payload::File(_) => path.is_file(),
     })
 }
 

@@ -1,4 +1,4 @@
-//! What an agent's hooks run. It prints nothing and never fails, as either would disturb the agent.
+//! `hook EVENT` and `hook channel` with no kind, as the first release's hooks and plugins run them.
 
 use std::io::{self, IsTerminal};
 use std::net::Shutdown;
@@ -11,13 +11,11 @@ use std::{process, thread};
 use peerage_host::Request;
 use serde::Deserialize;
 
+use super::PATIENCE;
 use crate::client::Client;
 use crate::files;
-use crate::report::Report;
 use crate::wire::Operation;
 
-/// The agent waits for its hook, and must not wait for a daemon that hangs.
-const PATIENCE: Duration = Duration::from_secs(2);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 /// A message is known by its last line, so the end of a prompt is enough.
 const PROMPT_BYTES: usize = 256 << 10;
@@ -27,7 +25,7 @@ struct Input {
     prompt: Option<String>,
 }
 
-pub fn hook(client: &Client, event: &str) -> Report {
+pub fn send(client: &Client, event: &str) {
     let mut client = client.passive();
     client.caller.agents_only = true;
     if event == "channel" {
@@ -42,7 +40,6 @@ pub fn hook(client: &Client, event: &str) -> Report {
         prompt[prompt.ceil_char_boundary(prompt.len().saturating_sub(PROMPT_BYTES))..].to_owned()
     });
     let _ = client.call(Request::Signal { event: event.to_owned(), prompt });
-    Report::default()
 }
 
 /// Passes prompts from the daemon to standard output, and the agent's answers back, until the agent ends.

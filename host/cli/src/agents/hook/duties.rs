@@ -1,0 +1,68 @@
+//! What `run` itself reports of its agent, where no hook does.
+
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+
+use peerage_host::{HandoverOutcome, TurnReport};
+
+use super::channel;
+use super::companion::{self, Assignment};
+use super::reporter::Reporter;
+use super::rules::{Happening, Statement};
+use super::status::Status;
+use crate::agents::definition::Integration;
+use crate::client::Client;
+use crate::wire::ChannelRole;
+
+#[derive(Default)]
+pub struct Duties {
+    /// Hooks report its turns, so its status on the terminal adds nothing.
+    pub has_hooks: bool,
+    /// Something that `run` has arranged reports each finish, with its text.
+    pub has_finishes: bool,
+    /// The pattern for a journal that `run` follows, and the rules for it.
+    pub journal: Option<(String, Integration)>,
+    /// Why its user wants no message to reach it.
+    pub refusal: Option<String>,
+}
+
+/// Begins them once the agent is bound.
+pub struct Start(Box<dyn FnOnce() + Send>);
+
+impl Duties {
+    /// Also gives the place for the agent's reports of its status, if they are wanted.
+    pub fn prepare(self, client: &Client) -> (Start, Option<Sender<String>>) {
+        let (client, (sink, bodies)) = (client.clone(), mpsc::channel::<String>());
+        let sink = (!self.has_hooks).then_some(sink);
+        let start = move || {
+            let Self { has_finishes, journal, refusal, .. } = self;
+            let reports = Reporter::start(&client).queue;
+            // A journal is lost when the agent begins another, so it promises nothing.
+            if has_finishes && journal.is_none() {
+                let _ = reports.send(Statement::bare(Happening::ConversationOpened).into());
+            }
+            if let Some((pattern, integration)) = journal {
+                let (reports, assignment) = (reports.clone(), Assignment { pattern, from: 0 });
+                let assigned = move || Some(Some(assignment.clone()));
+                thread::spawn(move || companion::follow(&integration, &reports, assigned));
+            }
+            if let Some(reason) = refusal {
+                let refuse =
+                    move |it: channel::Offer| it.answer(HandoverOutcome::Refused(reason.clone()));
+                thread::spawn(move || channel::serve(&client, ChannelRole::Policy, refuse));
+            }
+            let mut status = Status::new(has_finishes);
+            thread::spawn(move || {
+                let mut said = bodies.iter().filter_map(|body| status.take(&body));
+                let _ = said.try_for_each(|it| reports.send(TurnReport::from(it)).map_err(drop));
+            });
+        };
+        (Start(Box::new(start)), sink)
+    }
+}
+
+impl Start {
+    pub fn now(self) {
+        (self.0)();
+    }
+}
