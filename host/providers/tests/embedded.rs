@@ -23,8 +23,10 @@ impl Provider for Panes {
     }
 
     fn look(&self, bindings: &[Binding]) -> Vec<Outcome> {
-        while bindings[0].agent.agent == "stuck" {
-            std::thread::park();
+        if bindings[0].agent.agent == "stuck" {
+            loop {
+                std::thread::park();
+            }
         }
         let ansi = format!("> {}", self.input.lock().unwrap().replace('\n', "\n  "));
         let cursor =
