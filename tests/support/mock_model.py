@@ -4,10 +4,12 @@ It speaks OpenAI Responses (Codex), Anthropic Messages (Claude Code), Gemini gen
 OpenAI Chat Completions (OpenCode, pi). A keyword in the newest user text picks the behaviour:
 
     SLOW            stream until the test lets it end
+    PARAGRAPHS      the same, in numbered paragraphs
     TOOL            ask to run `touch probe.txt`
     BREAK           fail with an error that no client retries
     QUOTE           reply with text that merely quotes dialogs
     CALL NAME JSON  call peerage's tool NAME
+    USE NAME JSON   call the agent's own tool NAME
     ANSWER ME       call peerage's `reply` on the message that says so
 """
 
@@ -107,6 +109,17 @@ class Reply:
         yield self.text
 
 
+class Paragraphs(Reply):
+    """Agents draw finished paragraphs in another way, and Gemini stops a reply that repeats itself."""
+
+    def chunks(self):
+        for number in itertools.count():
+            if self.until.wait(0.3):
+                break
+            yield f"Part {number}.\n\n"
+        yield self.text
+
+
 def choose_reply(model, body, texts):
     shell = find_tool(body.get("tools"), SHELL_TOOLS)
     own = [it for it in texts if "[peerage" in it or not it.lstrip().startswith("<")]
@@ -123,6 +136,12 @@ def choose_reply(model, body, texts):
     if call := re.search(r"^CALL (\w+) (.*)", prompt, re.M):
         tool = find_tool(body["tools"], f".*peerage_+{call[1]}")
         return Reply("Calling." if tool else "No such tool.", None, tool, json.loads(call[2]))
+    if use := re.match(r"USE (\w+) (.*)", prompt):
+        return Reply(
+            "Using.", None, find_tool(body["tools"], f"(.*_)?{use[1]}"), json.loads(use[2])
+        )
+    if "PARAGRAPHS" in prompt:
+        return Paragraphs("Mock reply.", model.may_end)
     if "TOOL" in prompt:
         return Reply("I will run a command.", tool=shell, arguments=shell_args(shell["name"]))
     until = model.may_end if "SLOW" in prompt else None

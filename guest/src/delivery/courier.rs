@@ -255,8 +255,12 @@ impl Courier {
         let cx = &self.cx;
         let next = cx.store.queue(&self.target, |queue| queue.pending().next().cloned());
         let hold = next.map(|message| hold_of(cx, &message));
-        let needs_person =
-            |hold: &Hold| matches!(hold, Hold::Draft | Hold::LeftInInput | Hold::UnknownScreen);
+        let needs_person = |hold: &Hold| {
+            matches!(
+                hold,
+                Hold::Draft | Hold::LeftInInput | Hold::UnknownScreen | Hold::SideConversation
+            )
+        };
         let is_untouched = |since: &Stamp| {
             let has_key =
                 |look: &Rc<Look>| look.has_key_within(cx.store.age_ms(*since), cx.runtime.now());

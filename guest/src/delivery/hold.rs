@@ -37,6 +37,7 @@ pub enum Hold {
     StaleReading,
     Obstacle(String),
     Gate,
+    SideConversation,
     UnknownScreen,
     Working,
     Draft,
@@ -62,6 +63,7 @@ impl Hold {
             Self::StaleReading => "stale_reading",
             Self::Obstacle(code) => code,
             Self::Gate => "agent_blocked",
+            Self::SideConversation => "side_conversation",
             Self::UnknownScreen => "unknown_screen",
             Self::Working => "working",
             Self::Draft => "draft",
@@ -99,10 +101,15 @@ impl Hold {
                 "paste_mode_unknown" => {
                     "its terminal cannot say whether it takes a paste; start it with `peerage run`"
                 }
+                "submit_key_unknown" => {
+                    "its key bindings have no submit key that peerage knows and can press; bind \
+                     one such as ctrl+s, and start the agent again"
+                }
                 "no_bracketed_paste" => "the agent does not take a paste as one piece now",
                 _ => return caused("its provider reports an obstacle", code),
             },
             Self::Gate => "the agent is at a dialog or menu, which a person must answer",
+            Self::SideConversation => "a side chat or a subagent is on its screen; go back from it",
             Self::UnknownScreen => "its screen is not recognised, so a write might not be safe",
             Self::Working => "the agent is working; it gets the message when its turn ends",
             Self::Draft => "its input holds other text, which a person must submit or delete",
@@ -234,6 +241,9 @@ impl<'a> Conditions<'a> {
         }
         if self.liveness == Liveness::Blocked {
             return Err(Hold::Gate);
+        }
+        if is_typed && self.look.reading().is_some_and(|reading| reading.aside) {
+            return Err(Hold::SideConversation);
         }
         let known = seen.read.as_ref().filter(|(_, reading)| reading.liveness != Liveness::Unknown);
         let reading = known.map(|(_, reading)| reading).filter(|_| is_typed);

@@ -13,21 +13,56 @@ const MAX_TITLE_CHARS: usize = 256;
 
 /// One of a profile's `[[cue]]` tables.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "CueTable")]
 pub(super) struct Cue {
     pub name: String,
     pub state: State,
-    #[serde(rename = "in")]
+    /// That of its first condition.
     pub region: Region,
+    /// All must hold.
+    conditions: Vec<Condition>,
+    /// The cue holds only while the input has a draft that matches this.
+    draft: Option<Pattern>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Condition {
+    #[serde(rename = "in")]
+    region: Region,
     /// How many rows of the region count, from the nearest to the input. Blank ones are left out.
     rows: Option<usize>,
     text: Pattern,
     /// Only text in this style is seen.
     style: Option<Look>,
-    /// The cue does not hold if this matches the same rows.
+    /// It does not hold if this matches the same rows.
     unless: Option<Pattern>,
-    /// The cue holds only while the input has a draft that matches this.
+}
+
+/// A cue as it is written, with its first condition's keys among its own.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CueTable {
+    name: String,
+    state: State,
+    #[serde(rename = "in")]
+    region: Region,
+    rows: Option<usize>,
+    text: Pattern,
+    style: Option<Look>,
+    unless: Option<Pattern>,
     draft: Option<Pattern>,
+    #[serde(default)]
+    also: Vec<Condition>,
+}
+
+impl From<CueTable> for Cue {
+    fn from(table: CueTable) -> Self {
+        let CueTable { name, state, region, rows, text, style, unless, draft, also } = table;
+        let mut conditions = also;
+        conditions.insert(0, Condition { region, rows, text, style, unless });
+        Self { name, state, region, conditions, draft }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -45,6 +80,8 @@ pub(super) enum State {
     Declined,
     /// A list of the sessions of a shared process, any of which the terminal may show from then on.
     Shared,
+    /// A side chat or a subagent has the screen, which then says nothing of the main conversation.
+    Aside,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -61,6 +98,8 @@ pub(super) enum Region {
     Below,
     /// The screen's last rows. Seen only when the terminal's cursor is not in the input.
     Screen,
+    /// The screen's first rows.
+    Head,
 }
 
 /// What cues are matched against.
@@ -80,15 +119,25 @@ impl Cue {
         let draft_fits = |wanted| scene.draft.is_some_and(|draft| budget.is_match(wanted, draft));
         !budget.is_spent()
             && self.draft.as_ref().is_none_or(draft_fits)
-            && self.seen(scene).is_some_and(|text| {
-                budget.is_match(&self.text, &text)
-                    && !self.unless.as_ref().is_some_and(|unless| budget.is_match(unless, &text))
-            })
+            && self.conditions.iter().all(|condition| condition.holds(scene))
+    }
+}
+
+impl Condition {
+    fn holds(&self, scene: &Scene) -> bool {
+        let budget = &scene.grid.budget;
+        self.seen(scene).is_some_and(|text| {
+            budget.is_match(&self.text, &text)
+                && !self.unless.as_ref().is_some_and(|unless| budget.is_match(unless, &text))
+        })
     }
 
-    /// The text of the cue's region, if the scene has that region.
+    /// The text of its region, if the scene has that region.
     fn seen(&self, scene: &Scene) -> Option<String> {
         let grid = scene.grid;
+        if self.region == Region::Head {
+            return Some(self.nearest(grid, &mut grid.rows(0..grid.height())).join("\n"));
+        }
         let Some(input) = scene.input.filter(|_| self.region != Region::Screen) else {
             let is_seen = self.region == Region::Screen && !scene.cursor_in_input;
             return is_seen.then(|| self.upwards(grid, &mut grid.rows(0..grid.height()).rev()));
@@ -101,7 +150,7 @@ impl Cue {
                 self.upwards(grid, &mut grid.rows(input.top..input.rows.start + 1).rev().map(crop))
             }
             Region::Input => self.upwards(grid, &mut input.lines().rev()),
-            Region::Below | Region::Screen => self
+            Region::Below | Region::Screen | Region::Head => self
                 .nearest(grid, &mut grid.rows(input.rows.end..grid.height()).map(crop))
                 .join("\n"),
         })

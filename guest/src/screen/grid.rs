@@ -75,6 +75,26 @@ impl Grid {
         (0..self.height()).rfind(|&index| !is_blank(self.row(index)))
     }
 
+    /// Where columns of `divider` split the screen from top to bottom, keeps only the pane that has
+    /// this column. Returns the first column that is kept.
+    pub fn keep_pane(&mut self, divider: char, column: usize) -> usize {
+        let has = |row: &Row, at: usize| row.get(at).is_some_and(|cell| cell.glyph == divider);
+        let last = self.row(self.last_filled_row().unwrap_or(0));
+        // A character whose width the terminal counts in another way shifts the rest of its row.
+        let divides = |at: &usize| {
+            let count = || self.rows(0..self.height()).filter(|row| has(row, *at)).count();
+            has(last, *at) && 4 * count() >= 3 * self.height()
+        };
+        let start = (0..column.min(last.len())).rfind(divides).map_or(0, |at| at + 1);
+        let end = (column..last.len()).find(divides);
+        for row in &mut self.rows {
+            row.end = end.map_or(row.end, |end| row.end.min(row.start + end));
+            row.start = row.end.min(row.start + start);
+        }
+        self.columns = end.unwrap_or(self.columns).saturating_sub(start);
+        start
+    }
+
     fn push_row(&mut self, line: &str, style: &mut Style) -> Result<(), Problem> {
         let start = self.cells.len();
         let mut rest = line.chars();

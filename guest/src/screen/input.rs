@@ -5,14 +5,16 @@ use std::ops::Range;
 use serde::Deserialize;
 
 use super::grid::{self, Cell, Grid, Row};
-use super::pattern::{Budget, Pattern};
+use super::pattern::Pattern;
 use super::style::Look;
 use crate::wit::Cursor;
 
 /// A box with no footer and fewer further rows than this could be a shell's prompt.
 const TALL_ROWS: usize = 4;
+/// How many rows that are not blank `above` and `below` see.
+const NEAR_ROWS: usize = 8;
 
-/// A profile's `[input]` table.
+/// A profile's `[input]` table, or one of its `[[variant]]` tables.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Layout {
@@ -34,6 +36,18 @@ pub(super) struct Layout {
     /// The box is a run of prompts: a blank row, the text, a blank row and a label.
     #[serde(default)]
     labelled: bool,
+    /// The last row, in a box with no lower border.
+    label: Option<Pattern>,
+    /// With no box at all: the rows that come before and after the text, each a blank row away.
+    between: Option<[Pattern; 2]>,
+    /// What the nearest rows must show, where the box alone could be another program's.
+    above: Option<Pattern>,
+    below: Option<Pattern>,
+    /// How many blank columns a setting may put before the text.
+    #[serde(default)]
+    margin: usize,
+    /// What splits the screen into panes. Only the one with the cursor is read.
+    pub divider: Option<char>,
     #[serde(default)]
     cursor: CursorKind,
     /// The screen's last row. It shows that no shell follows, where the cursor cannot.
@@ -50,6 +64,8 @@ enum CursorKind {
     Terminal,
     /// A reversed cell, with the terminal's own hidden.
     Drawn,
+    /// The same, but the terminal's own is left after the text.
+    Trailing,
 }
 
 /// Text that an empty input shows. It must fit all that is given.
@@ -58,6 +74,9 @@ enum CursorKind {
 struct Ghost {
     style: Option<Look>,
     text: Option<Pattern>,
+    unless: Option<Pattern>,
+    /// What the rows below show only while nothing is entered.
+    below: Option<Pattern>,
 }
 
 /// What says that the box has the keyboard.
@@ -97,12 +116,48 @@ impl Layout {
         grid: &'a Grid,
         cursor: Option<Cursor>,
     ) -> Result<Input<'a>, &'static str> {
+        let input = match &self.between {
+            Some(marks) => self.find_between(grid, marks),
+            None => self.find_box(grid, cursor),
+        }?;
+        if self.above.as_ref().is_some_and(|it| !grid.budget.is_match(it, &input.above(grid))) {
+            return Err("the rows before the box do not match `above`");
+        }
+        if self.below.as_ref().is_some_and(|it| !grid.budget.is_match(it, &input.below(grid))) {
+            return Err("the rows after the box do not match `below`");
+        }
+        Ok(input)
+    }
+
+    fn find_between<'a>(
+        &self,
+        grid: &'a Grid,
+        [before, after]: &[Pattern; 2],
+    ) -> Result<Input<'a>, &'static str> {
+        let lowest = |mark, end| (0..end).rfind(|&row| prefix(grid, mark, grid.row(row)).is_some());
+        let marks = lowest(after, grid.height()).and_then(|end| Some((lowest(before, end)?, end)));
+        let (start, end) = marks.ok_or("no rows match `between`")?;
+        if ![start + 1, end - 1].iter().all(|&row| grid::is_blank(grid.row(row))) {
+            return Err("the box lacks its blank rows");
+        }
+        self.input_at(grid, start + 1, start + 2..end - 1, 0..usize::MAX)
+    }
+
+    fn find_box<'a>(
+        &self,
+        grid: &'a Grid,
+        cursor: Option<Cursor>,
+    ) -> Result<Input<'a>, &'static str> {
         if let Some(input) = self.padded.then(|| self.find_padded(grid, cursor)).flatten() {
             return Ok(input);
         }
-        let (end, columns) = match &self.bottom {
-            Some(bottom) => lowest_border(grid, bottom).ok_or("no row matches `bottom`")?,
-            None => (self.open_end(grid, cursor), 0..usize::MAX),
+        let (end, columns) = match (&self.bottom, &self.label) {
+            (Some(bottom), _) => lowest_border(grid, bottom).ok_or("no row matches `bottom`")?,
+            (None, Some(label)) => {
+                let (row, columns) = lowest_border(grid, label).ok_or("no row matches `label`")?;
+                (row + 1, columns.start..usize::MAX)
+            }
+            (None, None) => (self.open_end(grid, cursor), 0..usize::MAX),
         };
         let row = |index: usize| self.inside(grid, index, &columns);
         let has_prompt = |index: &usize| prefix(grid, &self.prompt, row(*index)).is_some();
@@ -180,7 +235,7 @@ impl Layout {
     }
 
     pub fn focus(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> Focus {
-        let drawn = self.cursor == CursorKind::Drawn;
+        let drawn = self.cursor != CursorKind::Terminal;
         let undecided = match cursor {
             Some(cursor) if input.holds(cursor) && (cursor.visible || drawn) => {
                 return Focus::Cursor;
@@ -202,17 +257,18 @@ impl Layout {
 
     /// Whether nothing was entered: the cursor is at the start, and all that shows is ghost text.
     pub fn is_empty(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> bool {
-        let at_start = match cursor {
-            Some(cursor) => input.starts_at(cursor),
-            None => input.drawn_cursor().is_none_or(|place| place == (0, 0)),
+        let place = match cursor.filter(|_| self.cursor != CursorKind::Trailing) {
+            Some(cursor) => input.place_of(cursor),
+            None => input.drawn_cursor().or(Some((0, 0))),
         };
+        let at_start = place.is_some_and(|(line, column)| line == 0 && column <= self.margin);
         // A blank row beside any other is a line break that someone typed.
         let is_blank = input.lines.iter().any(|line| grid::is_blank(line.cells));
         at_start
             && if is_blank {
                 input.lines.len() == 1
             } else {
-                self.ghost.iter().any(|ghost| ghost.fits(input, &grid.budget))
+                self.ghost.iter().any(|ghost| ghost.fits(input, grid))
             }
     }
 
@@ -241,7 +297,8 @@ impl Layout {
 }
 
 impl Ghost {
-    fn fits(&self, input: &Input, budget: &Budget) -> bool {
+    fn fits(&self, input: &Input, grid: &Grid) -> bool {
+        let budget = &grid.budget;
         let styled = |look: Look| {
             let mut cells = input.lines.iter().flat_map(|line| line.cells).peekable();
             // A drawn cursor covers the first letter, whose own style cannot be seen.
@@ -252,10 +309,12 @@ impl Ghost {
                 && letters.peek().is_some()
                 && letters.all(|cell| look.fits(cell.style))
         };
-        (self.style.is_some() || self.text.is_some())
+        (self.style.is_some() || self.text.is_some() || self.below.is_some())
             && budget.spend(input.lines().map(<[Cell]>::len).sum())
             && self.style.is_none_or(styled)
             && self.text.as_ref().is_none_or(|text| budget.is_match(text, &input.text()))
+            && self.unless.as_ref().is_none_or(|text| !budget.is_match(text, &input.text()))
+            && self.below.as_ref().is_none_or(|text| budget.is_match(text, &input.below(grid)))
     }
 }
 
@@ -269,15 +328,30 @@ impl Input<'_> {
         self.lines().map(grid::text).collect::<Vec<_>>().join("\n")
     }
 
-    fn holds(&self, cursor: Cursor) -> bool {
-        let line = usize::from(cursor.row).checked_sub(self.rows.start);
-        line.and_then(|line| self.lines.get(line))
-            .is_some_and(|line| (line.column..=self.columns.end).contains(&cursor.column.into()))
+    fn above(&self, grid: &Grid) -> String {
+        let mut rows = self.nearest(grid, &mut grid.rows(0..self.top).rev());
+        rows.reverse();
+        rows.join("\n")
     }
 
-    fn starts_at(&self, cursor: Cursor) -> bool {
-        usize::from(cursor.row) == self.rows.start
-            && self.lines.first().is_some_and(|line| line.column == usize::from(cursor.column))
+    fn below(&self, grid: &Grid) -> String {
+        self.nearest(grid, &mut grid.rows(self.rows.end..grid.height())).join("\n")
+    }
+
+    fn nearest(&self, grid: &Grid, rows: &mut dyn Iterator<Item = &Row>) -> Vec<String> {
+        let affordable = rows.take_while(|row| grid.budget.spend(row.len()));
+        let cropped = affordable.map(|row| grid::crop(row, self.columns.clone()));
+        cropped.filter(|row| !grid::is_blank(row)).take(NEAR_ROWS).map(grid::text).collect()
+    }
+
+    fn holds(&self, cursor: Cursor) -> bool {
+        self.place_of(cursor).is_some() && usize::from(cursor.column) <= self.columns.end
+    }
+
+    /// The line and column, within the text, of the terminal's cursor.
+    fn place_of(&self, cursor: Cursor) -> Option<(usize, usize)> {
+        let line = usize::from(cursor.row).checked_sub(self.rows.start)?;
+        Some((line, usize::from(cursor.column).checked_sub(self.lines.get(line)?.column)?))
     }
 
     /// The line and column, within the text, of the first reversed cell.

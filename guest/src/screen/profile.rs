@@ -17,6 +17,7 @@ const VERSION: i64 = 1;
 const MAX_BYTES: usize = 64 << 10;
 const MAX_CUES: usize = 64;
 const MAX_GHOSTS: usize = 16;
+const MAX_VARIANTS: usize = 8;
 /// How much of a command line is searched for the marks of a shared process.
 const MAX_ARGUMENTS: usize = 64;
 const MAX_ARGUMENT_CHARS: usize = 256;
@@ -33,6 +34,9 @@ pub struct Profile {
     #[serde(default)]
     commands: Vec<String>,
     pub(super) input: Layout,
+    /// Other ways in which the agent draws its input, tried in order.
+    #[serde(default, rename = "variant")]
+    pub(super) variants: Vec<Layout>,
     #[serde(default)]
     pub(super) paste: Paste,
     #[serde(default, rename = "cue")]
@@ -41,6 +45,8 @@ pub struct Profile {
     /// How to start the agent and edit its settings, which only a host can do.
     #[serde(rename = "launch")]
     _launch: Option<IgnoredAny>,
+    #[serde(rename = "keys")]
+    _keys: Option<IgnoredAny>,
     #[serde(rename = "setup")]
     _setup: Option<IgnoredAny>,
     #[serde(rename = "integration")]
@@ -95,9 +101,11 @@ impl Profile {
     }
 
     fn check_limits(&self) -> Result<(), Problem> {
+        let ghosts = self.variants.iter().map(Layout::ghosts).fold(self.input.ghosts(), usize::max);
         let limits = [
             (self.cues.len() as u64, MAX_CUES as u64, "cues"),
-            (self.input.ghosts() as u64, MAX_GHOSTS as u64, "kinds of ghost text"),
+            (self.variants.len() as u64, MAX_VARIANTS as u64, "variants"),
+            (ghosts as u64, MAX_GHOSTS as u64, "kinds of ghost text"),
             (self.settle_ms(), MAX_SETTLE_MS, "ms in `settle_ms`"),
         ];
         let passed = limits.into_iter().find(|(size, limit, _)| size > limit);
@@ -106,7 +114,13 @@ impl Profile {
 
     /// Reads one screen. It fails only for a screen past the size limits.
     pub fn read(&self, screen: &Screen) -> Result<Reading, Problem> {
-        Ok(Reading::new(self, &Grid::parse(screen)?, screen))
+        let (mut grid, mut cursor) = (Grid::parse(screen)?, screen.cursor);
+        if let (Some(divider), Some(cursor)) = (self.input.divider, &mut cursor)
+            && cursor.visible
+        {
+            cursor.column -= grid.keep_pane(divider, cursor.column.into()) as u16;
+        }
+        Ok(Reading::new(self, &grid, cursor, &screen.title))
     }
 
     /// How long Enter must wait once the paste shows.

@@ -3,10 +3,10 @@
 use super::cue::{Cue, Region, Scene, State};
 use super::echo;
 use super::grid::{self, Grid};
-use super::input::Focus;
+use super::input::{Focus, Layout};
 use super::pattern::{Budget, Pattern};
 use super::profile::Profile;
-use crate::wit::{Classification, Detail, Liveness, Screen};
+use crate::wit::{Classification, Cursor, Detail, Liveness};
 
 /// Far more than any paste placeholder has.
 const MAX_PLACEHOLDER_BYTES: usize = 1_000;
@@ -28,6 +28,8 @@ pub struct Reading {
     pub declined: bool,
     /// The session has moved to a shared process, so later screens may be another conversation's.
     pub shared: bool,
+    /// A side chat or a subagent has the screen, and would get what is typed.
+    pub aside: bool,
     /// Enter would submit the input's text as a prompt.
     takes_prompt: bool,
     /// The rows of the input's text. Ghost text counts as one empty row.
@@ -39,20 +41,25 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub(super) fn new(profile: &Profile, grid: &Grid, screen: &Screen) -> Self {
-        let layout = &profile.input;
-        let found = layout.find(grid, screen.cursor);
-        let focus = found
-            .as_ref()
-            .map_or(Focus::Elsewhere, |input| layout.focus(input, grid, screen.cursor));
+    pub(super) fn new(profile: &Profile, grid: &Grid, cursor: Option<Cursor>, title: &str) -> Self {
+        let locate = |layout| {
+            let found = Layout::find(layout, grid, cursor);
+            let focus =
+                found.as_ref().map_or(Focus::Elsewhere, |it| layout.focus(it, grid, cursor));
+            (layout, found, focus)
+        };
+        let usual = locate(&profile.input);
+        let variants = profile.variants.iter().take_while(|_| usual.2 == Focus::Elsewhere);
+        let variant = variants.map(locate).find(|(_, _, focus)| *focus != Focus::Elsewhere);
+        let (layout, found, focus) = variant.unwrap_or(usual);
         let input = found.as_ref().ok().filter(|_| focus != Focus::Elsewhere);
-        let cursor = screen.cursor.filter(|_| focus == Focus::Cursor);
+        let cursor = cursor.filter(|_| focus == Focus::Cursor);
         let draft =
             input.filter(|input| !layout.is_empty(input, grid, cursor)).map(|input| input.text());
 
         let scene = Scene {
             grid,
-            title: &screen.title,
+            title,
             input,
             cursor_in_input: cursor.is_some(),
             draft: draft.as_deref(),
@@ -65,6 +72,7 @@ impl Reading {
             .then(|| (Liveness::Unknown, TOO_COSTLY.into()))
             .or_else(|| named(State::Shared, Liveness::Blocked))
             .or_else(|| named(State::Blocked, Liveness::Blocked))
+            .or_else(|| named(State::Aside, Liveness::Unknown))
             .or_else(|| named(State::Unknown, Liveness::Unknown))
             .or_else(|| named(State::Working, Liveness::Working))
             .unwrap_or_else(|| match (&found, input) {
@@ -95,6 +103,7 @@ impl Reading {
             cue: shell.map_or_else(|| cue.clone(), |shell| format!("{cue}; {}", shell.name)),
             declined: first(State::Declined).is_some(),
             shared: first(State::Shared).is_some(),
+            aside: first(State::Aside).is_some(),
             takes_prompt: matches!(liveness, Liveness::Idle | Liveness::Working)
                 && input.is_some()
                 && shell.is_none()

@@ -95,6 +95,8 @@ pub(super) enum Look {
     Muted,
     /// In any colour but the terminal's default.
     Colored,
+    /// In the terminal's default colour.
+    Plain,
     Exactly(Color),
 }
 
@@ -109,6 +111,7 @@ impl Look {
                 style.color.brightness().is_some_and(|level| (70..=185).contains(&level))
             }
             Self::Colored => style.color != Color::Default,
+            Self::Plain => style.color == Color::Default,
             Self::Exactly(color) => style.color == color,
         }
     }
@@ -130,11 +133,12 @@ impl TryFrom<String> for Look {
             "reverse" => Ok(Self::Reverse),
             "muted" => Ok(Self::Muted),
             "colored" | "coloured" => Ok(Self::Colored),
+            "plain" => Ok(Self::Plain),
             other => {
                 other.parse().map(|index| Self::Exactly(Color::Indexed(index))).map_err(|_| {
                     format!(
                         "{name:?} is not a style; use bold, dim, italic, reverse, muted, colored, \
-                     a palette number such as \"8\", or a colour such as \"#808080\""
+                     plain, a palette number such as \"8\", or a colour such as \"#808080\""
                     )
                 })
             }

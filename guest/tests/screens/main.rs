@@ -4,5 +4,6 @@
 mod captured;
 mod commands;
 mod cost;
+mod settings;
 mod support;
 mod unicode;

@@ -12,7 +12,7 @@ pub const KINDS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "pi"];
 /// A file of tests/data/screens.
 #[derive(Deserialize)]
 pub struct Capture {
-    #[serde(skip)]
+    #[serde(default)]
     pub name: String,
     #[serde(skip)]
     pub kind: String,
@@ -26,6 +26,7 @@ pub struct Capture {
     cursor_y: u16,
     cursor_visible: bool,
     title: String,
+    #[serde(default)]
     pub text: String,
     ansi: String,
 }
@@ -47,6 +48,13 @@ impl Capture {
         }
         captures.sort_by(|one, other| one.name.cmp(&other.name));
         captures
+    }
+
+    /// Those of tests/data/settings, which `tests/matrix/run --record` writes.
+    pub fn under_settings(kind: &str) -> Vec<Self> {
+        let text = fs::read_to_string(folder().join(format!("../settings/{kind}.jsonl"))).unwrap();
+        let parse = |line| Self { kind: kind.to_owned(), ..serde_json::from_str(line).unwrap() };
+        text.lines().map(parse).collect()
     }
 
     pub fn screen(&self) -> Screen {

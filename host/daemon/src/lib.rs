@@ -6,6 +6,7 @@ pub mod compile;
 pub mod files;
 pub mod goals;
 pub mod home;
+pub mod keymap;
 pub mod notify;
 pub mod server;
 pub mod settings;

@@ -46,7 +46,7 @@ pub trait Provider: Send + Sync {
     /// Writes the text as one bracketed paste.
     fn paste(&self, order: &WriteOrder) -> Outcome;
 
-    /// Writes one carriage return.
+    /// Writes one carriage return or, if the order has a text, the key whose bytes those are.
     fn enter(&self, order: &WriteOrder) -> Outcome;
 
     /// Tells the terminal around this process, if it is one of this provider's, which kind of agent is
@@ -81,6 +81,11 @@ pub fn all() -> Vec<Arc<dyn Provider>> {
 enum Stroke {
     Paste,
     Enter,
+}
+
+/// The bytes of the submit key, from the text of an order for `enter`.
+fn submit_key(text: &str) -> &str {
+    if text.is_empty() { "\r" } else { text }
 }
 
 /// The process on a pane's own terminal, while the agent lives: `run` if it has put the embedded

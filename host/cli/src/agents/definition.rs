@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use peerage_daemon::keymap::Keymap;
 use peerage_host::Problem;
 use serde::Deserialize;
 use serde_json::Value;
@@ -21,6 +22,7 @@ pub struct Definition {
     pub integration: Integration,
     pub launch: LaunchRules,
     pub setup: Vec<Step>,
+    pub keys: Option<Keymap>,
     /// The text of `integration.plugin`.
     pub plugin: String,
 }
@@ -31,6 +33,7 @@ struct File {
     integration: Option<Integration>,
     launch: Option<LaunchRules>,
     setup: Option<Vec<Step>>,
+    keys: Option<Keymap>,
 }
 
 /// What `run` and `setup` both hand over.
@@ -237,6 +240,7 @@ impl Definition {
             integration: file.integration.unwrap_or(self.integration),
             launch,
             setup: file.setup.unwrap_or(self.setup),
+            keys: file.keys.or(self.keys),
             plugin,
         })
     }

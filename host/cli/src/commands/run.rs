@@ -16,7 +16,7 @@ use serde_json::json;
 use super::attend::{attend, report_exit};
 use super::recognise::Profiles;
 use super::registry::{addressed, enrol};
-use crate::agents::{self, AwaitedTools, Recognised, Start};
+use crate::agents::{self, AwaitedTools, Keys, Recognised, Start};
 use crate::arguments::Run;
 use crate::client::{Client, OUTCOME_UNKNOWN};
 use crate::home;
@@ -137,6 +137,8 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
     };
 
     let awaited = AwaitedTools::of(&client.home, &marker);
+    let keys =
+        recognised.as_ref().and_then(|it| Keys::of_command(&client.home, it, &options.command));
     let mut launch = Launch {
         command: options.command,
         environment: vec![
@@ -157,7 +159,8 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
     let (refusal, (late_refusals, late_refusal)) = (RefCell::new(None), mpsc::channel());
     let (duties, status) = equipped.duties.prepare(client);
     let started = Instant::now();
-    let bind = |placement: Placement| {
+    let bind = |mut placement: Placement| {
+        keys.and_then(|keys| keys.attach(&mut placement)).inspect(|warning| report::warn(warning));
         match agent.and_then(|agent| claim.bind(agent, kind.clone(), placement.clone())) {
             Ok(binding) => {
                 duties.now();
@@ -217,12 +220,14 @@ pub fn bind(
     let agent = address(client, name)?;
     let kind_of =
         |command: &[String]| Profiles::Daemon(client).guess(vec![command.to_vec()]).ok()?.pop()?;
-    let placement = peerage_providers::locate(location, &|command| kind_of(command).is_some())
+    let mut placement = peerage_providers::locate(location, &|command| kind_of(command).is_some())
         .map_err(|cause| Problem::new("location_not_found", cause))?;
     let pid = placement.process.pid;
     let kind = Profiles::Daemon(client)
         .checked_kind(kind)?
         .or_else(|| kind_of(&peerage_providers::process::command(pid)));
+    let keys = kind.as_ref().and_then(|kind| Keys::of_process(&client.home, kind, pid));
+    keys.and_then(|keys| keys.attach(&mut placement)).inspect(|warning| report::warn(warning));
     let members = json!({
         "goal_id": agent.goal,
         "agent_id": agent.agent,

@@ -26,7 +26,7 @@ pub struct Terminals {
 impl Terminals {
     pub fn new(home: &Home, events: Sender<Event>) -> Self {
         let wake = move || drop(events.send(Event::JobFinished));
-        let workers = Workers::new(peerage_providers::all(), wake);
+        let workers = Workers::new(crate::keymap::providers(), wake);
         Self {
             workers,
             channels: Channels::new(home),

@@ -44,7 +44,8 @@ pub(super) fn write(order: &WriteOrder, stroke: Stroke) -> Result<Outcome, Outco
             let agent = process::status_of(order.binding.process).ok_or(Outcome::Gone)?;
             direct::paste(&agent, &order.text, false, &PaneInput { api, pane })
         }
-        Stroke::Enter => outcome(api.enter(pane)),
+        Stroke::Enter if order.text.is_empty() => outcome(api.enter(pane)),
+        Stroke::Enter => outcome(api.send_text(pane, &order.text)),
     })
 }
 

@@ -15,7 +15,7 @@ use nix::errno::Errno;
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use peerage_host::{Ancestor, Lineage, Process};
-pub(crate) use system::{children, executable, open_file, status, variable};
+pub(crate) use system::{children, executable, open_file, status};
 
 use crate::socket::Connection;
 use crate::tty::Tty;
@@ -87,6 +87,11 @@ pub fn folder(pid: u32) -> Option<String> {
 /// The command line of a process; empty if it cannot be read.
 pub fn command(pid: u32) -> Vec<String> {
     system::command(pid)
+}
+
+/// A variable that a process was started with.
+pub fn variable(pid: u32, name: &str) -> Option<String> {
+    system::variable(pid, name)
 }
 
 /// Traces a process to the root of the process tree.

@@ -89,7 +89,7 @@ impl Server {
             Ok(Request::Write { stroke, text, stamp, deadline }) => {
                 match self.session.admit(self.agent, stroke, &stamp, deadline) {
                     Ok((writer, _)) if stroke == Stroke::Enter => {
-                        writer.write(b"\r");
+                        writer.write(crate::submit_key(&text).as_bytes());
                         Outcome::Done
                     }
                     Ok((writer, reader)) => {

@@ -34,7 +34,9 @@ pub(super) fn write(order: &WriteOrder, stroke: Stroke) -> Outcome {
             direct::paste(&found.occupant, &order.text, found.pane.brackets == Some(true), &input)
         }
         Stroke::Enter => {
-            guarded(&found, &input.unchanged(), "", |buffer| vec![input.bytes(buffer, "", r"\r")])
+            let key = crate::submit_key(&order.text).bytes();
+            let key: String = key.map(|byte| format!(r"\{byte:03o}")).collect();
+            guarded(&found, &input.unchanged(), "", |buffer| vec![input.bytes(buffer, "", &key)])
         }
     }
 }

@@ -104,7 +104,7 @@ impl Invocation {
     }
 
     /// After `--` all is the user's prompt.
-    fn own_words(&self) -> impl Iterator<Item = &str> {
+    pub fn own_words(&self) -> impl Iterator<Item = &str> {
         self.arguments.iter().map(String::as_str).take_while(|&word| word != "--")
     }
 

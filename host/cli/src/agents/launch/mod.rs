@@ -14,7 +14,7 @@ use serde_json::json;
 
 pub use self::awaited::AwaitedTools;
 use self::exception::InForce;
-use self::invocation::Invocation;
+pub(super) use self::invocation::Invocation;
 use super::context::{Context, Payload};
 use super::definition::{Addition, Content, Definition, Feature};
 use super::document::{Document, Format};
