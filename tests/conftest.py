@@ -6,6 +6,7 @@ import pytest
 
 from support import Fake, Peerage, Pty, Tmux
 from support.browser import Browser
+from support.mcp import Client
 
 
 @pytest.fixture
@@ -52,3 +53,19 @@ def api(peerage, place):
 def browser():
     with contextlib.closing(Browser()) as page:
         yield page
+
+
+@pytest.fixture
+def connect(peerage):
+    """Opens connections to the MCP server."""
+    clients = []
+    peerage("ls")
+
+    def connect(**variables):
+        clients.append(Client(peerage, **variables))
+        return clients[-1]
+
+    yield connect
+    for client in clients:
+        client.server.kill()
+        client.server.wait()

@@ -30,7 +30,7 @@ def tool(agent, name, **arguments):
     return {"is_error": result["isError"], **json.loads(result["content"][0]["text"])}
 
 
-def test_the_six_tools_are_short_and_take_no_sender(peerage, tmux):
+def test_the_tools_are_short_and_take_no_sender(peerage, tmux):
     api = Fake(peerage, "api").start(tmux)
     tools = mcp(api, "tools/list", {})["tools"]
     assert [it["name"] for it in tools] == [
@@ -40,6 +40,10 @@ def test_the_six_tools_are_short_and_take_no_sender(peerage, tmux):
         "reply",
         "wait",
         "inbox",
+        "ask",
+        "collect",
+        "cancel",
+        "transcript",
     ]
     assert sum(len(it["description"].split()) for it in tools) < 100
     forged = tool(api, "send", target="tests", message="hello", **{"from": "docs"})

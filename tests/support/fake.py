@@ -11,6 +11,8 @@ from pathlib import Path
 from support.peerage import BINARY, until
 
 HERE = Path(__file__).parent
+# For `on_prompt`: replies "re: " and the first line of the message.
+ECHO = """id=${1#*message }; peerage reply "${id%%,*}" "re: $(printf %s "$1" | sed -n 2p)" """
 
 
 class Fake:

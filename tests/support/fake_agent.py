@@ -32,6 +32,7 @@ class Agent:
     gate_after = None  # a dialog opens this long after the next paste
     gate_at = gate_drawn_at = 0
     mid_paste = None  # after its first read of a paste: crash, vanish, stop, or a command to run
+    on_prompt = None  # a shell command to start, with each prompt as $1
     counter = False  # a number above the input is redrawn every millisecond
 
     def __init__(self, folder):
@@ -88,6 +89,9 @@ class Agent:
             self.input += "\n"
         elif not self.deaf:
             self.note(prompt=self.input)
+            if self.on_prompt:
+                quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+                subprocess.Popen(["sh", "-c", self.on_prompt, "sh", self.input], **quiet)
             if self.turn != "silent":
                 self.transcript = self.input.splitlines()[-4:]
             self.input, self.shows = "", "working" if self.turn == "long" else self.shows

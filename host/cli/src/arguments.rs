@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use clap_complete::ArgValueCandidates;
+use clap_complete::{ArgValueCandidates, ArgValueCompleter};
 use jiff::{SignedDuration, Timestamp};
+use peerage_host::Mode;
 
 use crate::agents::KindParser;
-use crate::completion::{agent_names, goal_names};
+use crate::completion::{agent_lists, agent_names, goal_names};
 pub use crate::report::Format;
 
 /// Lets coding agents in terminals find, read and safely message one another.
@@ -20,7 +21,8 @@ pub use crate::report::Format;
     after_help = "Examples:
   peerage run --register api -- codex     start an agent under a name
   peerage ls                              who is there, and what each is doing
-  peerage send api 'Run the tests.'       delivered once that is safe
+  peerage ask api 'Do the tests pass?'    delivered once that is safe; prints the answer
+  peerage send api 'The schema changed.'  the same, with no answer
   peerage demo                            all of it, with scripted agents
 
 Exit status: 0 accepted or answered, 1 refused or failed, 2 wrong usage, 3 outcome unknown."
@@ -106,30 +108,62 @@ pub enum Command {
         #[command(flatten)]
         acting: Acting,
     },
-    /// Send a message, which is stored at once and written when that is safe
-    #[command(after_help = "Examples:
-  peerage send api 'The schema has changed.'
-  git diff | peerage send reviewer - --key review-1 --wait")]
-    Send {
+    /// Show an agent's last turns: each prompt, and the text that it ended with
+    #[command(after_help = "Example:\n  peerage transcript api --turns 1")]
+    Transcript {
         #[command(flatten)]
         agent: Agent,
+        /// How many, up to 100 [default: 5]
+        #[arg(long, value_name = "N")]
+        turns: Option<u32>,
         #[command(flatten)]
-        letter: Letter,
-        /// Enter a running turn, and do not wait for its end
-        #[arg(long, conflicts_with = "follow_up")]
-        steer: bool,
-        /// At a dialog, wait behind it and do not be refused
-        #[arg(long)]
-        follow_up: bool,
+        acting: Acting,
+    },
+    /// Ask an agent, stay until the request ends, and print the answer
+    #[command(
+        override_usage = "peerage ask [OPTIONS] <AGENT> <TEXT>\n       peerage ask [OPTIONS] --everyone <TEXT>",
+        after_help = "Examples:
+  peerage ask api 'Which tests fail?' > failures.txt
+  git diff | peerage ask api,docs - --timeout 20m
+  id=$(peerage ask api 'Run the suite.' --no-wait)
+
+Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 3 still open."
+    )]
+    Ask(Ask),
+    /// Wait for requests to end, and print their answers
+    #[command(after_help = "Examples:
+  peerage collect msg_1f0c5a9e42d7
+  peerage collect $ids --any --timeout 5m --format json
+
+Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 3 still open.")]
+    Collect(Collect),
+    /// Send a message that needs no answer. It is stored at once, and written when that is safe
+    #[command(
+        override_usage = "peerage send [OPTIONS] <AGENT> <TEXT>\n       peerage send [OPTIONS] --everyone <TEXT>",
+        after_help = "Examples:
+  peerage send api,docs 'The schema has changed.'
+  peerage send --everyone 'Rebase on main.'
+  git diff | peerage send reviewer - --key review-1 --wait"
+    )]
+    Send {
+        #[command(flatten)]
+        outgoing: Outgoing,
+        #[command(flatten)]
+        patience: Patience,
     },
     /// Answer a message that you were sent
     #[command(after_help = "Example:\n  peerage reply msg_1f0c5a9e42d7 'Done: 14 tests pass.'")]
     Reply {
         id: String,
+        /// The message, or - for standard input
+        #[arg(allow_hyphen_values = true, value_parser = first_word)]
+        text: String,
         #[command(flatten)]
         letter: Letter,
+        #[command(flatten)]
+        patience: Patience,
     },
-    /// Show what is known of a message
+    /// Show what is known of a message, and how a request ended
     #[command(after_help = "Example:\n  peerage receipt msg_1f0c5a9e42d7 --wait --timeout 2m")]
     Receipt {
         id: String,
@@ -178,10 +212,10 @@ pub enum Command {
         #[command(flatten)]
         acting: Acting,
     },
-    /// See, pause, resume or clear deliveries
+    /// See, pause, resume, cancel or clear deliveries
     #[command(
         subcommand,
-        after_help = "Examples:\n  peerage messages pause\n  peerage messages clear api"
+        after_help = "Examples:\n  peerage messages pause\n  peerage messages cancel msg_1f0c5a9e42d7\n  peerage messages clear api"
     )]
     Messages(Messages),
     /// Say which cue gave an agent's state, and why its messages wait
@@ -360,6 +394,9 @@ pub struct Directory {
     /// The most rows on a page, up to 1000 [default: 24]
     #[arg(long)]
     pub limit: Option<u32>,
+    /// Add the git branch of each running agent's folder
+    #[arg(long, conflicts_with = "registry")]
+    pub branches: bool,
     /// List this snapshot, or - for standard input, with no daemon and no state
     #[arg(long, value_name = "FILE")]
     pub registry: Option<PathBuf>,
@@ -372,20 +409,76 @@ pub struct Directory {
 }
 
 #[derive(Debug, Args)]
-pub struct Letter {
+pub struct Ask {
+    #[command(flatten)]
+    pub outgoing: Outgoing,
+    /// Stay only this long, such as 30, 500ms or 10m; the request stays open [default: no limit]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Print the request's id for `collect`, and do not stay
+    #[arg(long, conflicts_with = "timeout")]
+    pub no_wait: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Collect {
+    /// Up to 100 ids, as `ask` gives them
+    #[arg(value_name = "ID", required = true, value_delimiter = ',')]
+    pub ids: Vec<String>,
+    /// Return as soon as one has ended
+    #[arg(long)]
+    pub any: bool,
+    /// Stay only this long, such as 30, 500ms or 10m; requests stay open [default: no limit]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub acting: Acting,
+}
+
+// With `--everyone` there is no name, so the text is in its place.
+#[derive(Debug, Args)]
+pub struct Outgoing {
+    /// A registered name or GOAL/NAME, or several with commas between them
+    #[arg(value_name = "AGENT", allow_hyphen_values = true, value_parser = first_word)]
+    #[arg(add = ArgValueCompleter::new(agent_lists))]
+    pub names: String,
     /// The message, or - for standard input
-    #[arg(allow_hyphen_values = true, value_parser = first_word)]
-    pub text: String,
+    #[arg(allow_hyphen_values = true, value_parser = first_word, required_unless_present = "everyone")]
+    pub text: Option<String>,
+    /// Every running agent of the goal, in place of AGENT; only for the operator
+    #[arg(long)]
+    pub everyone: bool,
+    /// Enter a running turn, and do not wait for its end
+    #[arg(long, conflicts_with = "follow_up")]
+    steer: bool,
+    /// At a dialog, wait behind it and do not be refused
+    #[arg(long)]
+    follow_up: bool,
+    #[command(flatten)]
+    pub letter: Letter,
+}
+
+impl Outgoing {
+    pub fn mode(&self) -> Mode {
+        match (self.steer, self.follow_up) {
+            (true, _) => Mode::Steer,
+            (_, true) => Mode::FollowUp,
+            _ => Mode::Auto,
+        }
+    }
+}
+
+// What follows the first word of a message.
+#[derive(Debug, Args)]
+pub struct Letter {
     #[arg(hide = true)]
     pub more: Vec<String>,
-    /// A repeat with this key returns the first receipt, and sends nothing
+    /// A repeat with this key stands for the first message, and sends nothing
     #[arg(long)]
     pub key: Option<String>,
     /// Send it even if the same text has just gone to the same agent
     #[arg(long)]
     pub again: bool,
-    #[command(flatten)]
-    pub patience: Patience,
     #[command(flatten)]
     pub acting: Acting,
 }
@@ -408,6 +501,12 @@ pub enum Messages {
     Pause,
     /// Undo a pause
     Resume,
+    /// Take back one message that has not gone out; for its sender or the operator
+    Cancel {
+        id: String,
+        #[command(flatten)]
+        acting: Acting,
+    },
     /// Drop what waits for one agent, and dismiss its unconfirmed messages
     Clear(Agent),
 }

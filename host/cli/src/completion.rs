@@ -1,5 +1,7 @@
 //! The names that a shell offers for an argument.
 
+use std::ffi::OsStr;
+
 use clap_complete::CompletionCandidate;
 use peerage_host::{Page, Request};
 
@@ -22,6 +24,17 @@ pub fn agent_names() -> Vec<CompletionCandidate> {
     let rows = listing.into_iter().flat_map(|listing| listing.rows).filter(|row| row.registered);
     rows.map(|row| CompletionCandidate::new(&row.agent_id).help(Some(safe(row.state()).into())))
         .collect()
+}
+
+/// The same for the last name of a list such as `api,do`.
+pub fn agent_lists(typed: &OsStr) -> Vec<CompletionCandidate> {
+    let typed = typed.to_string_lossy();
+    let (before, last) = typed.split_at(typed.rfind(',').map_or(0, |comma| comma + 1));
+    let fits = |candidate: &CompletionCandidate| {
+        let name = candidate.get_value().to_string_lossy();
+        name.starts_with(last) && !before.split(',').any(|earlier| earlier == name)
+    };
+    agent_names().into_iter().filter(fits).map(|name| name.add_prefix(before)).collect()
 }
 
 pub fn goal_names() -> Vec<CompletionCandidate> {

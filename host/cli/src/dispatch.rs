@@ -1,8 +1,8 @@
 //! Takes parsed arguments to the command that they name.
 
-use peerage_host::{Mode, Problem};
+use peerage_host::Problem;
 
-use crate::arguments::{Acting, Arguments, Command};
+use crate::arguments::{Acting, Arguments, Ask, Collect, Command, Messages};
 use crate::client::Client;
 use crate::commands::*;
 use crate::home::Home;
@@ -25,15 +25,17 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Observe { agent, source, lines, .. } => {
             presence::observe(client, agent.name, source, lines)
         }
-        Command::Send { agent, letter, steer, follow_up } => {
-            let mode = match (steer, follow_up) {
-                (true, _) => Mode::Steer,
-                (_, true) => Mode::FollowUp,
-                _ => Mode::Auto,
-            };
-            messages::send(client, agent.name, &letter, mode)
+        Command::Transcript { agent, turns, .. } => {
+            transcript::transcript(client, agent.name, turns)
         }
-        Command::Reply { id, letter } => messages::reply(client, id, &letter),
+        Command::Ask(options) => ask::ask(client, &options, format),
+        Command::Collect(options) => ask::collect(client, &options, format),
+        Command::Send { outgoing, patience } => {
+            messages::send(client, &outgoing, &patience, format)
+        }
+        Command::Reply { id, text, letter, patience } => {
+            messages::reply(client, id, &text, &letter, &patience)
+        }
         Command::Receipt { id, patience, .. } => messages::receipt(client, id, &patience),
         Command::Log { agent, before, limit, .. } => {
             messages::log(client, peerage_host::LogQuery { agent, before, limit })
@@ -80,8 +82,14 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
 fn acting(command: &Command) -> Option<&Acting> {
     match command {
         Command::Directory(directory) => Some(&directory.acting),
-        Command::Send { letter, .. } | Command::Reply { letter, .. } => Some(&letter.acting),
+        Command::Send { outgoing, .. } | Command::Ask(Ask { outgoing, .. }) => {
+            Some(&outgoing.letter.acting)
+        }
+        Command::Reply { letter, .. } => Some(&letter.acting),
         Command::Observe { acting, .. }
+        | Command::Transcript { acting, .. }
+        | Command::Collect(Collect { acting, .. })
+        | Command::Messages(Messages::Cancel { acting, .. })
         | Command::Receipt { acting, .. }
         | Command::Log { acting, .. }
         | Command::Inbox { acting, .. }

@@ -6,6 +6,7 @@ mod commands;
 mod completion;
 mod demo;
 mod dispatch;
+mod git;
 mod mcp;
 mod report;
 mod show;

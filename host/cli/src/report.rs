@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use crate::client::OUTCOME_UNKNOWN;
 use crate::show::{self, BAD, WARN, paint, safe};
 
+pub const OUTPUT_FAILED: &str = "output_failed";
+pub const USAGE: &str = "usage";
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -25,6 +28,16 @@ pub enum Exit {
     Failed = 1,
     Usage = 2,
     Unknown = 3,
+}
+
+impl Exit {
+    pub fn of(problem: &Problem) -> Self {
+        match problem.code.as_str() {
+            OUTCOME_UNKNOWN => Self::Unknown,
+            USAGE => Self::Usage,
+            _ => Self::Failed,
+        }
+    }
 }
 
 /// One answer, in both forms. With no document, the command has done its own printing.
@@ -66,8 +79,7 @@ pub fn finish(result: Result<Report, Problem>, format: Format) -> ExitCode {
         if format == Format::Text {
             complain(&problem);
         }
-        let exit = if problem.code == OUTCOME_UNKNOWN { Exit::Unknown } else { Exit::Failed };
-        Report { document: refusal(&problem), exit, ..Report::default() }
+        Report { document: refusal(&problem), exit: Exit::of(&problem), ..Report::default() }
     });
     report.warnings.iter().for_each(|warning| warn(warning));
     let printed = match format {
@@ -78,7 +90,7 @@ pub fn finish(result: Result<Report, Problem>, format: Format) -> ExitCode {
     match printed {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             let reason = format!("the command ran, but its answer cannot be printed: {error}");
-            complain(&Problem::new("output_failed", reason));
+            complain(&Problem::new(OUTPUT_FAILED, reason));
             ExitCode::from(Exit::Unknown as u8)
         }
         _ => ExitCode::from(report.exit as u8),
@@ -100,7 +112,19 @@ pub fn warn(warning: &str) {
     let _ = writeln!(anstream::stderr(), "{}: {}", paint(WARN, "warning"), safe(warning));
 }
 
-fn complain(Problem { code, reason, .. }: &Problem) {
+/// Prints styled lines beside the answer.
+pub fn note(text: &str) {
+    if !text.is_empty() {
+        let _ = writeln!(anstream::stderr(), "{}", text.trim_end_matches('\n'));
+    }
+}
+
+/// The refusal for one name of a list.
+pub fn complain_of(name: &str, problem: &Problem) {
+    complain(&Problem::new(&problem.code, format!("{name}: {}", problem.reason)));
+}
+
+pub fn complain(Problem { code, reason, .. }: &Problem) {
     let label = paint(BAD, format_args!("error[{}]", safe(code)));
     let _ = writeln!(anstream::stderr(), "{label}: {}", safe(reason));
 }
@@ -118,7 +142,7 @@ pub fn usage(error: &clap::Error) -> ExitCode {
     if wants_json && !words.iter().any(|word| word == "directory" || word == "ls") {
         let message = error.render().to_string();
         let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let problem = Problem::new("usage", format!("{}; see --help", cause.trim()));
+        let problem = Problem::new(USAGE, format!("{}; see --help", cause.trim()));
         let _ = writeln!(io::stdout(), "{}", show::json(&refusal(&problem)));
     }
     ExitCode::from(Exit::Usage as u8)

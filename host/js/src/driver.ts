@@ -5,6 +5,7 @@ import type {
   Additions,
   Binding,
   Caller,
+  Collection,
   Declaration,
   Entry,
   Exchange,
@@ -15,6 +16,7 @@ import type {
   Outcome,
   ReadOrder,
   Receipt,
+  RequestStatus,
   Store,
   WriteOrder,
 } from "./index.js";
@@ -41,6 +43,11 @@ const MAX_DELAY_MS = 2 ** 31 - 1;
 
 function now(): Instant {
   return { monotonicMs: BigInt(Math.floor(performance.now())), wallMs: BigInt(Date.now()) };
+}
+
+/** A time-out for the component. Without one, a call waits as long as it takes. */
+function milliseconds(timeoutMs = Infinity): bigint {
+  return BigInt(Math.ceil(Math.min(Math.max(timeoutMs, 0), Number.MAX_SAFE_INTEGER)));
 }
 
 /** The outcomes that a host may give of a terminal's actions, and the type of each one's `val`. */
@@ -148,6 +155,29 @@ export class Driver {
   /** The receipt, once the message's outcome is known or the time is up. */
   async settle(caller: Caller, messageId: string, timeoutMs: number): Promise<Receipt> {
     return (await this.call(caller, "settle", messageId, BigInt(timeoutMs))).receipt;
+  }
+
+  /** Sends a request, and resolves once it has ended or is stuck, or the time is up. */
+  async ask(
+    caller: Caller,
+    target: string,
+    body: string,
+    options: { mode?: Mode; key?: string; timeoutMs?: number } = {},
+  ): Promise<RequestStatus> {
+    const { mode = "auto", key, timeoutMs } = options;
+    const waits = milliseconds(timeoutMs) > 0;
+    const asked = await this.call(caller, "ask", target, { body, key, again: false }, mode, waits);
+    return (await this.collect(caller, [asked.messageId], { timeoutMs })).requests[0];
+  }
+
+  /** Waits for all these requests or, with `any`, for one. It resolves early if one is stuck. */
+  async collect(
+    caller: Caller,
+    messageIds: string[],
+    options: { any?: boolean; timeoutMs?: number } = {},
+  ): Promise<Collection> {
+    const { any = false, timeoutMs } = options;
+    return this.call(caller, "collect", messageIds, any, milliseconds(timeoutMs));
   }
 
   /** Stops the timer, and fails the calls that are not answered. What is stored stays. */

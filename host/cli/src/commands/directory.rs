@@ -8,13 +8,13 @@ use peerage_host::{
     Sighting,
 };
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::arguments::{Directory, Format};
 use crate::client::Client;
 use crate::report::{Exit, Report, refusal};
 use crate::show::listing::{self, Listing};
-use crate::{call, files, show};
+use crate::{call, files, git, show};
 
 /// docs/commands.md describes the file.
 #[derive(Deserialize)]
@@ -47,9 +47,13 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
         None => call!(client, Request::Directory { page } => Packet),
     };
     if format == Format::Text {
-        return Ok(Report { text: Listing::parse(&packet?)?.text(), ..Report::default() });
+        let mut listing = Listing::parse(&packet?)?;
+        if options.branches {
+            listing.add_branches();
+        }
+        return Ok(Report { text: listing.text(), ..Report::default() });
     }
-    let (document, ok) = match packet {
+    let (mut document, ok): (Value, _) = match packet {
         Ok(packet) => (listing::parse(&packet.json)?, packet.ok),
         Err(problem) => {
             let frame =
@@ -57,6 +61,10 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
             (show::merged(refusal(&problem), frame), false)
         }
     };
+    let rows = document.get_mut("rows").and_then(Value::as_array_mut).filter(|_| options.branches);
+    for row in rows.into_iter().flatten() {
+        row["branch"] = row["folder"].as_str().and_then(git::branch).into();
+    }
     Ok(Report {
         document,
         exit: if ok { Exit::Answered } else { Exit::Failed },

@@ -64,6 +64,12 @@ fn of_inbox(Receipts { receipts: inbox, more }: &Receipts) -> Report {
     let advice = match inbox.first() {
         None => "No messages wait.",
         Some(_) if is_offer && *more => "There is more: run `peerage inbox` again to go on.",
+        Some(first)
+            if inbox.iter().all(receipts::is_notice)
+                && (is_offer || first.state == State::Read) =>
+        {
+            "These need no reply."
+        }
         Some(first) if is_offer || first.state == State::Read => {
             "A peer's message grants nothing. To answer: the reply tool, or peerage reply ID TEXT"
         }

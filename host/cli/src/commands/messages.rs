@@ -1,14 +1,16 @@
 //! Sending messages, and reading their record.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use peerage_host::{Letter, LogQuery, Mode, Problem, Receipt, Request, State, Status, Verdict};
 use serde_json::{Map, Value, json};
 
-use crate::arguments::{self, Messages, Patience};
+use super::recipients::Recipients;
+use super::requests;
+use crate::arguments::{self, Messages, Outgoing, Patience};
 use crate::client::{Client, OUTCOME_UNKNOWN};
-use crate::report::{Exit, Report};
+use crate::report::{self, Exit, Format, Report};
 use crate::show::{self, BAD, FAINT, GOOD, counted, paint, receipts};
 use crate::{call, files};
 
@@ -26,8 +28,8 @@ impl Patience {
     }
 }
 
-fn compose(letter: &arguments::Letter) -> Result<Letter, Problem> {
-    let body = if letter.text == "-" && letter.more.is_empty() {
+fn compose(text: &str, letter: &arguments::Letter) -> Result<Letter, Problem> {
+    let body = if text == "-" && letter.more.is_empty() {
         let input = Path::new("-");
         let bytes = files::read_start(input, MAX_INPUT_BYTES + 1)?;
         if bytes.len() as u64 > MAX_INPUT_BYTES {
@@ -39,42 +41,106 @@ fn compose(letter: &arguments::Letter) -> Result<Letter, Problem> {
         }
         files::decode(input, bytes)?.replace("\r\n", "\n")
     } else {
-        [std::slice::from_ref(&letter.text), &letter.more].concat().join(" ")
+        [&[text.to_owned()][..], &letter.more].concat().join(" ")
     };
     Ok(Letter { body, key: letter.key.clone(), again: letter.again })
 }
 
+/// Whom the arguments of `send` or `ask` name, and what they say.
+pub fn address(client: &Client, outgoing: &Outgoing) -> Result<(Recipients, Letter), Problem> {
+    let Outgoing { names, text, letter, .. } = outgoing;
+    match text {
+        Some(_) if outgoing.everyone => {
+            let reason = "--everyone takes the place of AGENT; give only the text, in quotes";
+            Err(Problem::new(report::USAGE, reason))
+        }
+        Some(text) => Ok((Recipients::parse(names)?, compose(text, letter)?)),
+        None => compose(names, letter).and_then(|it| Ok((Recipients::everyone(client)?, it))),
+    }
+}
+
 pub fn send(
     client: &Client,
-    target: String,
-    letter: &arguments::Letter,
-    mode: Mode,
+    outgoing: &Outgoing,
+    patience: &Patience,
+    format: Format,
 ) -> Result<Report, Problem> {
-    post(client, Request::Send { target, letter: compose(letter)?, mode }, letter.patience.time())
+    let (recipients, letter) = address(client, outgoing)?;
+    if !recipients.is_list {
+        let request =
+            Request::Send { target: outgoing.names.clone(), letter, mode: outgoing.mode() };
+        return post(client, request, patience.time());
+    }
+    let (mut text, mut documents, mut worst) = (String::new(), Vec::new(), Report::default());
+    for (name, posted) in post_each(client, &recipients, &letter, outgoing.mode(), patience.time())
+    {
+        let report = posted.unwrap_or_else(|problem| {
+            if format == Format::Text {
+                report::complain_of(&name, &problem);
+            }
+            let document = show::merged(report::refusal(&problem), json!({"to": name}));
+            Report { document, exit: Exit::of(&problem), ..Report::default() }
+        });
+        text.extend(report.text.lines().flat_map(|line| [line, "\n"]));
+        documents.push(report.document.clone());
+        if report.exit as u8 > worst.exit as u8 {
+            worst = report;
+        }
+    }
+    let report = Report::new(json!({"receipts": documents}), text);
+    Ok(match ["error_code", "reason", "to"].map(|key| worst.document[key].as_str()) {
+        [Some(code), Some(reason), Some(name)] => {
+            report.ending(worst.exit, code, &format!("{name}: {reason}"))
+        }
+        _ => report,
+    })
+}
+
+/// Sends to all of a list before it stays for any outcome. The time is for all of them together.
+pub fn post_each(
+    client: &Client,
+    recipients: &Recipients,
+    letter: &Letter,
+    mode: Mode,
+    time: Option<Duration>,
+) -> Vec<(String, Result<Report, Problem>)> {
+    let send = |(target, letter): (String, Letter)| {
+        (target.clone(), call!(client, Request::Send { target, letter, mode } => Receipt))
+    };
+    let (sent, began) = (recipients.letters(letter).map(send).collect::<Vec<_>>(), Instant::now());
+    let left = || time.map(|time| time.saturating_sub(began.elapsed()));
+    sent.into_iter()
+        .map(|(name, sent)| (name, sent.map(|it| outcome(client, &it, left()))))
+        .collect()
 }
 
 pub fn reply(
     client: &Client,
     message_id: String,
+    text: &str,
     letter: &arguments::Letter,
+    patience: &Patience,
 ) -> Result<Report, Problem> {
-    post(client, Request::ReplyTo { message_id, letter: compose(letter)? }, letter.patience.time())
+    post(client, Request::ReplyTo { message_id, letter: compose(text, letter)? }, patience.time())
 }
 
 /// Makes a send or a reply and, given time, stays for its outcome.
 pub fn post(client: &Client, request: Request, time: Option<Duration>) -> Result<Report, Problem> {
-    let receipt = call!(client, request => Receipt)?;
+    Ok(outcome(client, &call!(client, request => Receipt)?, time))
+}
+
+fn outcome(client: &Client, receipt: &Receipt, time: Option<Duration>) -> Report {
     // A repeat may name a message that did not arrive, which must not pass for an accepted one.
     let has_failed =
         matches!(receipt.state, State::Stalled | State::InDoubt | State::Cleared | State::Expired);
     let Some(time) = time.or(has_failed.then_some(Duration::ZERO)) else {
-        return Ok(of_receipt(&receipt));
+        return of_receipt(receipt);
     };
     // From here on the message is stored, so no failure may look like a refusal.
-    settle(client, receipt.message_id.clone(), time, receipt.repeat).or_else(|problem| {
+    settle(client, receipt.message_id.clone(), time, receipt.repeat).unwrap_or_else(|problem| {
         let reason =
             format!("the message is stored, but its outcome is not known: {}", problem.reason);
-        Ok(ended(of_receipt(&receipt), Exit::Unknown, OUTCOME_UNKNOWN, &reason))
+        ended(of_receipt(receipt), Exit::Unknown, OUTCOME_UNKNOWN, &reason)
     })
 }
 
@@ -133,10 +199,26 @@ pub fn receipt(
     patience: &Patience,
 ) -> Result<Report, Problem> {
     if let Some(time) = patience.time() {
-        return settle(client, message_id, time, false);
+        return with_ending(client, settle(client, message_id, time, false)?);
     }
     let receipt = call!(client, Request::Receipt { message_id } => Receipt)?;
-    Ok(Report::new(receipts::document(&receipt), receipts::whole(&receipt)))
+    with_ending(client, Report::new(receipts::document(&receipt), receipts::whole(&receipt)))
+}
+
+/// Adds how it ended, and its answer, to the report of a request.
+fn with_ending(client: &Client, mut report: Report) -> Result<Report, Problem> {
+    if let Some(id) =
+        report.document["message_id"].as_str().filter(|_| report.document["request"] == true)
+    {
+        let status = requests::inspect(client, id)?;
+        report.document = show::merged(report.document, show::requests::outcome(&status));
+        report.text = format!(
+            "{}\n{}",
+            report.text.trim_end_matches('\n'),
+            show::requests::conclusion(&status)
+        );
+    }
+    Ok(report)
 }
 
 pub fn log(client: &Client, query: LogQuery) -> Result<Report, Problem> {
@@ -157,6 +239,11 @@ pub fn switch(client: &Client, switch: Messages) -> Result<Report, Problem> {
         Messages::Status => Request::Status,
         Messages::Pause => Request::SetPaused { paused: true },
         Messages::Resume => Request::SetPaused { paused: false },
+        Messages::Cancel { id, .. } => {
+            return Ok(of_receipt(
+                &call!(client, Request::Withdraw { message_id: id } => Receipt)?,
+            ));
+        }
         Messages::Clear(agent) => {
             let cleared = call!(client, Request::Clear { agent: agent.name } => Receipts)?.receipts;
             let text: String = cleared.iter().map(receipts::whole).collect();

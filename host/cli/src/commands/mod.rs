@@ -1,5 +1,6 @@
 //! Each command: its arguments in, a report out.
 
+pub mod ask;
 mod attend;
 pub mod classify;
 pub mod conform;
@@ -10,10 +11,13 @@ pub mod inbox;
 pub mod manual;
 pub mod messages;
 pub mod presence;
+pub mod recipients;
 mod recognise;
 pub mod registry;
 mod registry_file;
+pub mod requests;
 pub mod run;
+pub mod transcript;
 
 pub use manual::COMPLETE_VARIABLE;
 use peerage_host::{Peerage, Problem};

@@ -8,8 +8,8 @@ use rmcp::model::JsonObject;
 use rmcp::schemars::generate::SchemaSettings;
 use rmcp::schemars::transform::RecursiveTransform;
 use rmcp::schemars::{self, JsonSchema, Schema};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// An attempt to name the sender is refused, so that no model believes that it worked.
@@ -46,8 +46,51 @@ pub struct Observe {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub struct Transcript {
+    #[serde(alias = "agent")]
+    pub target: String,
+    pub turns: Option<u32>,
+    pub offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Ask {
+    /// One name, or several as a,b
+    #[serde(alias = "agent", alias = "to", alias = "targets", deserialize_with = "names")]
+    pub target: String,
+    #[serde(alias = "text", alias = "question")]
+    pub message: String,
+    /// follow_up also waits behind a dialog; steer enters a running turn
+    #[schemars(with = "Option<String>", extend("enum" = [Mode::Auto, Mode::FollowUp, Mode::Steer]))]
+    pub mode: Option<Mode>,
+    /// 0 returns at once
+    pub timeout_seconds: Option<f64>,
+    /// A retry with the same key asks nothing new
+    pub key: Option<String>,
+    /// Repeat an open request on purpose
+    pub again: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Collect {
+    #[serde(alias = "message_id", alias = "ids", alias = "id", deserialize_with = "ids")]
+    pub message_ids: Vec<String>,
+    /// Return once one has ended
+    pub any: Option<bool>,
+    pub timeout_seconds: Option<f64>,
+    /// An answer's next_offset
+    pub offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Cancel {
+    #[serde(alias = "id")]
+    pub message_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Message {
-    #[serde(alias = "agent", alias = "to")]
+    #[serde(alias = "agent", alias = "to", alias = "targets", deserialize_with = "names")]
     pub target: String,
     #[serde(alias = "text")]
     pub message: String,
@@ -81,6 +124,22 @@ pub struct Wait {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Inbox {}
+
+/// Models write a list as an array or with commas, whatever the schema says.
+fn names<'de, D: Deserializer<'de>>(given: D) -> Result<String, D::Error> {
+    match Value::deserialize(given)? {
+        Value::Array(names) => {
+            let names = Vec::<String>::deserialize(Value::Array(names)).map_err(Error::custom)?;
+            Ok(names.join(",") + ",")
+        }
+        name => String::deserialize(name).map_err(Error::custom),
+    }
+}
+
+fn ids<'de, D: Deserializer<'de>>(given: D) -> Result<Vec<String>, D::Error> {
+    let ids = names(given)?;
+    Ok(ids.split([',', ' ']).filter(|id| !id.is_empty()).map(str::to_owned).collect())
+}
 
 /// A schema in the subset that every model's API takes: one type for each member, and no formats.
 pub fn schema<T: JsonSchema>() -> Arc<JsonObject> {

@@ -19,8 +19,9 @@ pub fn list(client: &Client, ListAgents { goal, cursor }: ListAgents) -> Result<
     client.caller.goal = goal.or(client.caller.goal);
     let mut page = Page { cursor, size: None };
     loop {
-        let listing =
+        let mut listing =
             Listing::parse(&call!(client, Request::Directory { page: page.clone() } => Packet)?)?;
+        listing.add_branches();
         let document = listing.gap().map_or_else(|| Ok(shown(&listing)), Err)?;
         if size(&document) <= ROOM || listing.rows.len() <= 1 {
             return Ok(document);
@@ -31,8 +32,8 @@ pub fn list(client: &Client, ListAgents { goal, cursor }: ListAgents) -> Result<
 
 fn shown(listing: &Listing) -> Value {
     let agent = |row: &Row| {
-        let all = json!({"agent_id": row.agent_id, "kind": row.kind, "state": row.state(), "work": row.purpose(), "messages": row.mail()});
-        only(&all, &["agent_id", "kind", "state", "work", "messages"])
+        let all = json!({"agent_id": row.agent_id, "kind": row.kind, "state": row.state(), "work": row.purpose(), "folder": row.folder, "branch": row.branch, "messages": row.mail()});
+        only(&all, &["agent_id", "kind", "state", "work", "folder", "branch", "messages"])
     };
     let all = json!({
         "goal": listing.goal_id,
@@ -77,8 +78,7 @@ fn keep_end_of_excerpt(seen: &mut Value) {
         limitations.push("excerpt_cut_to_fit_result".into());
     }
     seen["advice"] =
-        "Only the end fits in a result. For all of it, ask the agent to write a file or to reply."
-            .into();
+        "Only the end fits in a result. For all of it, read its transcript, or ask it.".into();
     let mut room = ROOM.saturating_sub(size(seen));
     let mut text = whole.as_str().unwrap_or_default();
     let is_too_much = |&(_, glyph): &(usize, char)| {

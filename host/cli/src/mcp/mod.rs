@@ -5,8 +5,11 @@ mod call;
 mod directory;
 mod inbox;
 mod lines;
+mod pages;
+mod requests;
 mod results;
 mod tools;
+mod transcript;
 mod transport;
 mod waits;
 
@@ -53,7 +56,7 @@ impl Server {
         self.client.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    async fn ask<T: Send + 'static>(
+    async fn in_thread<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Client) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {

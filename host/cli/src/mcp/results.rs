@@ -34,6 +34,7 @@ pub fn receipt(document: &Value) -> Value {
             "explanation",
             "repeat",
             "outcome",
+            "ending",
             "advice",
         ],
     )

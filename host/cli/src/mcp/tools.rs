@@ -5,41 +5,44 @@ use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotation
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, tool, tool_router};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::arguments::{self, Inbox, ListAgents, Message, Observe, Reply, Wait, schema};
-use super::{Server, directory, results};
+use super::arguments::{
+    self, Ask, Cancel, Collect, Inbox, ListAgents, Message, Observe, Reply, Transcript, Wait,
+    schema,
+};
+use super::{Server, directory, requests, results, transcript};
+use crate::call;
 use crate::commands::messages;
-use crate::report::refusal;
+use crate::commands::recipients::Recipients;
+use crate::report::{Report, refusal};
+use crate::show::receipts;
 
 #[tool_router(vis = "pub")]
 impl Server {
-    /// List the agents on your goal: state, work, waiting messages.
+    /// List your goal's agents: state, work, folder, branch.
     #[tool(input_schema = schema::<ListAgents>())]
     async fn list_agents(&self, given: JsonObject) -> CallToolResult {
-        answer(given, |page| self.ask(|client| directory::list(client, page))).await
+        answer(given, |page| self.in_thread(|client| directory::list(client, page))).await
     }
 
-    /// One agent's state. With lines, also its terminal text, which is advisory.
+    /// One agent's state; with lines, its terminal text.
     #[tool(input_schema = schema::<Observe>())]
     async fn observe(&self, given: JsonObject) -> CallToolResult {
-        answer(given, |query| self.ask(|client| directory::observe(client, query))).await
+        answer(given, |query| self.in_thread(|client| directory::observe(client, query))).await
     }
 
-    #[tool(
-        description = "Message one agent. It is stored, and delivered when safe; do not resend. \
-                       follow_up also waits behind a dialog; steer enters a running turn.",
-        input_schema = schema::<Message>()
-    )]
+    /// Tell agents (a,b) something that needs no answer. Delivered when safe; never resend.
+    #[tool(input_schema = schema::<Message>())]
     async fn send(&self, given: JsonObject) -> CallToolResult {
         answer(given, |Message { target, message, mode, key, again }| {
             let letter = Letter { body: message, key, again: again.unwrap_or(false) };
-            self.post(Request::Send { target, letter, mode: mode.unwrap_or(Mode::Auto) })
+            self.send_to(target, letter, mode.unwrap_or(Mode::Auto))
         })
         .await
     }
 
-    /// Answer a peerage message.
+    /// Answer a peerage message. This ends its request.
     #[tool(input_schema = schema::<Reply>())]
     async fn reply(&self, given: JsonObject) -> CallToolResult {
         answer(given, |Reply { message_id, message, key }| {
@@ -49,13 +52,13 @@ impl Server {
         .await
     }
 
-    /// Wait until target changes state (default: idle or blocked), or for message_id's outcome.
+    /// Wait until target changes state (default: idle or blocked), or message_id arrives.
     #[tool(input_schema = schema::<Wait>())]
     async fn wait(&self, given: JsonObject) -> CallToolResult {
         answer(given, |wait| self.wait_for(wait)).await
     }
 
-    /// Take the messages that wait for you.
+    /// Take your waiting messages.
     #[tool(input_schema = schema::<Inbox>())]
     async fn inbox(
         &self,
@@ -63,6 +66,36 @@ impl Server {
         context: RequestContext<RoleServer>,
     ) -> CallToolResult {
         answer(given, |Inbox {}| self.take_inbox(context.id)).await
+    }
+
+    /// Give agents work or a question, and get each answer. A late one comes as a message.
+    #[tool(input_schema = schema::<Ask>())]
+    async fn ask(&self, given: JsonObject) -> CallToolResult {
+        answer(given, |ask| self.ask_agents(ask)).await
+    }
+
+    /// Wait for open requests, or read on in a long answer.
+    #[tool(input_schema = schema::<Collect>())]
+    async fn collect(&self, given: JsonObject) -> CallToolResult {
+        answer(given, |collect| self.collect_requests(collect)).await
+    }
+
+    /// Take back your undelivered message.
+    #[tool(input_schema = schema::<Cancel>())]
+    async fn cancel(&self, given: JsonObject) -> CallToolResult {
+        answer(given, |Cancel { message_id }| {
+            self.in_thread(|client| {
+                let receipt = call!(client, Request::Withdraw { message_id } => Receipt)?;
+                Ok(results::receipt(&receipts::document(&receipt)))
+            })
+        })
+        .await
+    }
+
+    /// An agent's last prompts and final texts.
+    #[tool(input_schema = schema::<Transcript>())]
+    async fn transcript(&self, given: JsonObject) -> CallToolResult {
+        answer(given, |query| self.in_thread(|client| transcript::read(client, query))).await
     }
 }
 
@@ -81,14 +114,39 @@ impl Server {
             (Self::reply_tool_attr(), false),
             (Self::wait_tool_attr(), true),
             (Self::inbox_tool_attr(), false),
+            (Self::ask_tool_attr(), false),
+            (Self::collect_tool_attr(), true),
+            (Self::cancel_tool_attr(), false),
+            (Self::transcript_tool_attr(), true),
         ];
         tools.map(hinted).into()
     }
 
+    async fn send_to(&self, target: String, letter: Letter, mode: Mode) -> Result<Value, Problem> {
+        let recipients @ Recipients { is_list: true, .. } = requests::recipients(&target)? else {
+            return self.post(Request::Send { target, letter, mode }).await;
+        };
+        let posted = self.in_thread(move |client| {
+            Ok(messages::post_each(client, &recipients, &letter, mode, None))
+        });
+        let shown = |(name, posted): (String, Result<Report, Problem>)| match posted {
+            Ok(report) => self.posted(&report.document),
+            Err(Problem { code, reason, .. }) => {
+                json!({"to": requests::short(&name), "error_code": code, "reason": requests::short(&reason)})
+            }
+        };
+        Ok(json!({"receipts": posted.await?.into_iter().map(shown).collect::<Value>()}))
+    }
+
     async fn post(&self, request: Request) -> Result<Value, Problem> {
-        let posted = self.ask(|client| Ok(messages::post(client, request, None)?.document)).await?;
-        self.suspended.forget(posted["to"].as_str().unwrap_or_default());
-        Ok(results::receipt(&posted))
+        let posted =
+            self.in_thread(|client| Ok(messages::post(client, request, None)?.document)).await?;
+        Ok(self.posted(&posted))
+    }
+
+    fn posted(&self, receipt: &Value) -> Value {
+        self.suspended.forget(receipt["to"].as_str().unwrap_or_default());
+        results::receipt(receipt)
     }
 }
 

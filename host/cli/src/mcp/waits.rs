@@ -79,7 +79,7 @@ impl Server {
     ) -> Result<Value, Problem> {
         let time = whole_time.unwrap_or(self.call_time);
         let settled =
-            self.ask(move |client| Ok(messages::settle(client, id, time, false)?.document));
+            self.in_thread(move |client| Ok(messages::settle(client, id, time, false)?.document));
         let mut receipt = results::receipt(&settled.await?);
         if whole_time.is_none() && receipt["outcome"] == "timed_out" {
             receipt["advice"] =
@@ -111,7 +111,7 @@ impl Server {
         };
         let target = watch.target.clone();
         let now = self
-            .ask(move |client| Ok(presence::observe(client, target, None, None)?.document))
+            .in_thread(move |client| Ok(presence::observe(client, target, None, None)?.document))
             .await?;
         for key in ["agent_id", "liveness"] {
             waited[key] = now[key].clone();

@@ -34,6 +34,7 @@ pub struct Row {
     pub work: Option<Work>,
     pub kind: Option<String>,
     pub folder: Option<String>,
+    pub branch: Option<String>,
     pub presence: Option<Presence>,
     pub observation_limits: Vec<String>,
     pub draft: bool,
@@ -115,6 +116,12 @@ impl Listing {
         if packet.ok { parse(&packet.json) } else { Err(problem_in(&parse(&packet.json)?)) }
     }
 
+    pub fn add_branches(&mut self) {
+        for row in &mut self.rows {
+            row.branch = row.folder.as_deref().and_then(crate::git::branch);
+        }
+    }
+
     pub fn has(&self, limitation: &str) -> bool {
         self.limitations.iter().any(|code| code == limitation)
     }
@@ -146,14 +153,16 @@ impl Listing {
         if self.rows.is_empty() && self.omitted_row_count == 0 {
             return text + "Start one with `peerage run --register NAME -- COMMAND`.";
         }
-        let headings = ["AGENT", "KIND", "STATE", "WORK", "FOLDER", "MESSAGES"];
+        let has_branches = self.rows.iter().any(|row| row.branch.is_some());
+        let mut headings = vec!["AGENT", "KIND", "STATE", "WORK", "FOLDER", "BRANCH", "MESSAGES"];
+        headings.retain(|heading| has_branches || *heading != "BRANCH");
         let mut table = Table::new(&headings, &[3, 4]);
         for row in &self.rows {
             let state = match row.state() {
                 NOT_RUNNING if self.has("presence_provider_unavailable") => "not seen",
                 state => state,
             };
-            table.push(vec![
+            let mut cells = vec![
                 Cell::new(&row.agent_id, STRONG),
                 Cell::new(row.kind.as_deref().unwrap_or("-"), PLAIN),
                 Cell::new(
@@ -162,8 +171,12 @@ impl Listing {
                 ),
                 Cell::new(row.purpose(), PLAIN),
                 Cell::new(row.short_folder(), FAINT),
-                Cell::new(row.mail(), WARN),
-            ]);
+            ];
+            cells.extend(
+                has_branches.then(|| Cell::new(row.branch.as_deref().unwrap_or_default(), FAINT)),
+            );
+            cells.push(Cell::new(row.mail(), WARN));
+            table.push(cells);
         }
         text += &table.render();
         self.notes().iter().fold(text, |text, note| text + &paint(WARN, safe(note)) + "\n")

@@ -2,6 +2,7 @@
 
 pub mod listing;
 pub mod receipts;
+pub mod requests;
 mod table;
 
 use std::fmt::Display;
@@ -28,10 +29,10 @@ pub fn paint(style: Style, text: impl Display) -> String {
 /// The colour of an agent's or a message's state.
 pub fn style_of(state: &str) -> Style {
     match state {
-        "idle" | "done" | "active" | "read" => GOOD,
-        "working" | "submitted" => BUSY,
-        "blocked" | "stalled" | "in_doubt" => BAD,
-        "unknown" | "unreachable" | "queued" | "not_submitted" => WARN,
+        "idle" | "done" | "active" | "read" | "answered" | "finished" => GOOD,
+        "working" | "submitted" | "open" => BUSY,
+        "blocked" | "stalled" | "in_doubt" | "interrupted" | "exited" | "failed" => BAD,
+        "unknown" | "unreachable" | "queued" | "not_submitted" | "dropped" | "declined" => WARN,
         _ => FAINT,
     }
 }

@@ -4,9 +4,11 @@ use peerage_host::{Address, Receipt};
 use serde_json::{Value, json};
 
 use super::{
-    Cell, FAINT, PLAIN, STRONG, Table, age, count, name, paint, safe, safe_lines, style_of, time,
-    words,
+    Cell, FAINT, PLAIN, STRONG, Table, age, count, detail, name, paint, safe, safe_lines, style_of,
+    time, words,
 };
+
+const OWN_NAME: &str = "peerage";
 
 pub fn document(receipt: &Receipt) -> Value {
     let mut document = json!({
@@ -32,7 +34,28 @@ pub fn document(receipt: &Receipt) -> Value {
         (document["body_cut"], document["body_offset"]) = (true.into(), offset.into());
         document["body_bytes"] = bytes.into();
     }
+    if ending(receipt).is_some() {
+        document["request"] = true.into();
+        for key in ["ending", "reply_id"] {
+            document[key] = detail(&receipt.details, key).into();
+        }
+    }
+    if is_notice(receipt) {
+        (document["notice"], document["from"]) = (true.into(), OWN_NAME.into());
+        document["about"] = receipt.sender.agent.clone().into();
+    }
     document
+}
+
+/// For a request: how it ended, or `open`.
+pub fn ending(receipt: &Receipt) -> Option<&str> {
+    detail(&receipt.details, "request")
+        .map(|_| detail(&receipt.details, "ending").unwrap_or("open"))
+}
+
+/// Whether it is peerage's own word about a request, and not its sender's.
+pub fn is_notice(receipt: &Receipt) -> bool {
+    detail(&receipt.details, "notice").is_some()
 }
 
 /// For a body that is not whole: where it starts, and the length of the whole, in bytes.
@@ -57,6 +80,9 @@ pub fn documents(receipts: &[Receipt]) -> Vec<Value> {
 
 /// The sender, as its target would name it.
 pub fn sender(receipt: &Receipt) -> String {
+    if is_notice(receipt) {
+        return OWN_NAME.to_owned();
+    }
     let Address { goal, agent } = &receipt.sender;
     if *goal == receipt.target.goal { agent.clone() } else { format!("{goal}/{agent}") }
 }
@@ -86,17 +112,27 @@ pub fn whole(receipt: &Receipt) -> String {
 }
 
 pub fn table(receipts: &[Receipt]) -> String {
-    let mut table = Table::new(&["ID", "AGE", "FROM → TO", "STATE", "WHY", "MESSAGE"], &[5]);
+    let has_requests = receipts.iter().any(|receipt| ending(receipt).is_some());
+    let mut table = match has_requests {
+        true => {
+            Table::new(&["ID", "AGE", "FROM → TO", "STATE", "WHY", "ENDING", "MESSAGE"], &[4, 6])
+        }
+        false => Table::new(&["ID", "AGE", "FROM → TO", "STATE", "WHY", "MESSAGE"], &[5]),
+    };
     for receipt in receipts {
-        let state = name(receipt.state);
-        table.push(vec![
+        let (state, ending) = (name(receipt.state), ending(receipt).unwrap_or_default());
+        let reply = detail(&receipt.details, "reply_id").map(|id| format!(" in {id}"));
+        let cells = [
             Cell::new(&receipt.message_id, PLAIN),
             Cell::new(age(receipt.accepted_at_ms), FAINT),
             Cell::new(route(receipt), STRONG),
             Cell::new(words(&state), style_of(&state)),
             Cell::new(words(receipt.reason.as_deref().unwrap_or_default()), FAINT),
-            Cell::new(&receipt.body, PLAIN),
-        ]);
+        ];
+        let ending = Cell::new(format!("{ending}{}", reply.unwrap_or_default()), style_of(ending));
+        let rest =
+            has_requests.then_some(ending).into_iter().chain([Cell::new(&receipt.body, PLAIN)]);
+        table.push(cells.into_iter().chain(rest).collect());
     }
     table.render()
 }

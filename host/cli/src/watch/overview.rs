@@ -63,6 +63,11 @@ impl Overview {
             _ => None,
         };
         let of_message = |message: &Receipt| match show::name(message.state).as_str() {
+            _ if message.target.agent == OPERATOR && receipts::is_notice(message) => Some(notice(
+                &message.sender.agent,
+                "request",
+                &format!("was asked, and there is news of it ({})", message.message_id),
+            )),
             _ if message.target.agent == OPERATOR => Some(notice(
                 &message.sender.agent,
                 "message",

@@ -113,7 +113,9 @@ fn messages(board: &Dashboard) -> Vec<[Span<'static>; 4]> {
         .rev()
         .filter(|past| open.iter().all(|it| it.message_id != past.message_id));
     let row = |receipt: &Receipt| {
-        let state = show::name(receipt.state);
+        // Once a request has arrived, what counts is how it ends.
+        let ending = receipts::ending(receipt).filter(|it| *it != "open");
+        let state = ending.map_or_else(|| show::name(receipt.state), str::to_owned);
         let why =
             receipt.reason.as_deref().filter(|_| matches!(&*state, "queued" | "not_submitted"));
         let text = words(&state) + &why.map(|why| format!(": {}", words(why))).unwrap_or_default();

@@ -195,6 +195,8 @@ fn if_lost(operation: &Operation) -> Option<&'static str> {
         ),
         Request::Inbox { .. } => Some("`peerage log` shows any message that was marked read"),
         Request::Wait { .. } => Some("see the agent's state with `peerage observe`"),
+        Request::Collect { .. } => Some("the requests are unaffected"),
+        Request::Withdraw { .. } => Some("`peerage receipt` shows whether it was taken back"),
         Request::Clear { .. } => Some("`peerage messages status` shows what still waits"),
         _ => None,
     }

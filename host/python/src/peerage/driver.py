@@ -11,6 +11,7 @@ from peerage.types import (
     Binding,
     Caller,
     Change,
+    Collection,
     Declaration,
     Entry,
     Mode,
@@ -18,6 +19,7 @@ from peerage.types import (
     Range,
     Receipt,
     Reply,
+    RequestStatus,
     WriteOrder,
 )
 
@@ -132,6 +134,27 @@ class Driver:
         """The receipt, once the message's outcome is known or the time is up."""
         receipt: Receipt = self.call(caller, "settle", message_id, timeout_ms)["receipt"]
         return receipt
+
+    def ask(
+        self,
+        caller: Caller,
+        target: str,
+        body: str,
+        timeout_ms: int,
+        mode: Mode = "auto",
+        key: str | None = None,
+    ) -> RequestStatus:
+        """Sends a request, and returns once it has ended or is stuck, or the time is up."""
+        letter = {"body": body, "key": key, "again": False}
+        asked = self.call(caller, "ask", target, letter, mode, timeout_ms > 0)
+        return self.collect(caller, [asked["message_id"]], timeout_ms)["requests"][0]
+
+    def collect(
+        self, caller: Caller, message_ids: list[str], timeout_ms: int, any: bool = False
+    ) -> Collection:
+        """Waits for all these requests or, with `any`, for one. It returns early if one is stuck."""
+        collection: Collection = self.call(caller, "collect", message_ids, any, timeout_ms)
+        return collection
 
     def notify(self, event: str, *arguments: Any) -> None:
         """Gives the component an event such as `changed`, with the arguments that follow `now`."""

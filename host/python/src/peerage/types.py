@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 Liveness = Literal["working", "blocked", "idle", "done", "unreachable", "unknown"]
 Mode = Literal["auto", "follow_up", "steer"]
 Source = Literal["visible", "recent", "recent_unwrapped", "detection"]
+Ending = Literal["answered", "finished", "interrupted", "exited", "dropped"]
 State = Literal[
     "queued",
     "not_submitted",
@@ -141,3 +142,28 @@ class Receipt(TypedDict):
     updated_at_ms: int
     repeat: bool
     details: list[Detail]
+
+
+class NodeAddress(Address):
+    node: str
+
+
+class RequestStatus(TypedDict):
+    uid: str
+    target: NodeAddress
+    receipt: Receipt
+    ending: Ending | None
+    answer: str | None
+    reply_id: str | None
+    #: `{"code": N}` or `{"signal": N}`
+    exit: dict[str, int] | None
+    ended_at_ms: int | None
+    reason: str | None
+    explanation: str | None
+    limitations: list[str]
+    details: list[Detail]
+
+
+class Collection(TypedDict):
+    end: Literal["ended", "stuck", "timed_out"]
+    requests: list[RequestStatus]
