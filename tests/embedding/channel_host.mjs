@@ -66,4 +66,17 @@ async function careless() {
   return [state, count];
 }
 
-console.log(JSON.stringify({ collected: await collected(), careless: await careless() }));
+async function asked() {
+  const driver = await open(({ text }) => {
+    const ended = { ending: "finished", text: "Done.", prompt: text };
+    const report = { event: { tag: "turn-ended", val: ended } };
+    setTimeout(() => driver.call(agent("shop", "api"), "report", report));
+    return { tag: "taken" };
+  });
+  const { ending, answer, receipt } = await driver.ask(OPERATOR, "api", "hi");
+  const { end } = await driver.collect(OPERATOR, [receipt.messageId], { timeoutMs: 0 });
+  driver.close();
+  return [ending, answer, end];
+}
+
+console.log(JSON.stringify({ asked: await asked(), collected: await collected(), careless: await careless() }));

@@ -138,9 +138,20 @@ def test_python_collects_a_request_whose_agent_exits():
     assert (request["ending"], request["exit"]) == ("exited", {"code": -3})
 
 
+def test_python_asks_and_then_collects_the_reply():
+    driver, api = opened(MemoryStore()), agent("shop", "api")
+    first, second = (driver.ask(OPERATOR, "api", it, timeout_ms=1) for it in ("one", "two"))
+    ids = [it["receipt"]["message_id"] for it in (first, second)]
+    assert (first["ending"], driver.collect(OPERATOR, ids, 0)["end"]) == (None, "timed_out")
+    driver.call(api, "reply_to", ids[1], {"body": "2", "again": False})
+    collected = driver.collect(OPERATOR, ids, 60_000, any=True)
+    assert [it["answer"] for it in collected["requests"]] == [None, "2"]
+
+
 def test_javascript_collects_a_request_and_never_types_what_may_be_handed_over():
     script = ROOT / "tests/embedding/channel_host.mjs"
     assert json.loads(subprocess.check_output(["node", script])) == {
+        "asked": ["finished", "Done.", "ended"],
         "collected": ["exited", {"tag": "code", "val": -3}],
         "careless": ["in-doubt", 1],
     }

@@ -1,12 +1,19 @@
 //! A scripted agent, as careless as the real ones: Enter submits its input, or approves its question.
 
 use std::io::{self, Read, Write};
+use std::process::{self, Command};
+use std::thread;
 
 use peerage_host::Problem;
 use ratatui::crossterm::terminal;
 
+use crate::own_path;
 use crate::report::Report;
 
+/// The request that it answers, and the one that it crashes on.
+pub const QUESTION: &str = "Which pages mention the cart?";
+pub const FATAL: &str = "Rebuild the search index.";
+const ANSWER: &str = "Two: checkout.md and api/cart.md.";
 const WIDTH: usize = 72;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -30,6 +37,7 @@ impl Agent {
             b'\r' if !self.pasting => {
                 self.asking = self.input == b"clean up";
                 self.transcript.extend(wrapped(&self.input).iter().map(|line| format!("| {line}")));
+                respond(&String::from_utf8_lossy(&self.input));
                 self.input.clear();
             }
             _ => {
@@ -51,6 +59,19 @@ impl Agent {
             false => format!("{rule}\r\n> {input}\x1b7\r\n{rule}\x1b8"),
         };
         format!("\x1b[?2004h\x1b[H\x1b[2J{}\r\n{bottom}", self.transcript.join("\r\n"))
+    }
+}
+
+fn respond(prompt: &str) {
+    let id = prompt.split([' ', ',']).find(|word| word.starts_with("msg_"));
+    match (id, prompt.lines().nth(1)) {
+        (Some(id), Some(QUESTION)) => {
+            let mut reply = Command::new(own_path());
+            reply.args(["reply", id, ANSWER]);
+            thread::spawn(move || reply.output());
+        }
+        (Some(_), Some(FATAL)) => process::exit(101),
+        _ => {}
     }
 }
 

@@ -23,6 +23,9 @@ pub fn show(format: Format) -> Result<Report, Problem> {
     let (mut api, mut docs) = (stage.start("api")?, stage.start("docs")?);
     stage.command(&["ls"], 0)?;
 
+    stage.scene("A request: it stays until docs has answered, and prints the answer");
+    stage.command(&["ask", "docs", agent::QUESTION], 0)?;
+
     stage.scene("A delivery: the text is pasted, seen in the input, and only then entered");
     stage.command(
         &["send", "docs", "POST /cart now needs a token.", "--from", "api", "--wait"],
@@ -54,6 +57,9 @@ pub fn show(format: Format) -> Result<Report, Problem> {
     stage.command(&["send", "tests", "Cover the new token check.", "--from", "api"], 0)?;
     stage.command(&["inbox", "tests"], 0)?;
     stage.command(&["ls"], 0)?;
+
+    stage.scene("A request always ends: docs crashes on this one, and its asker is told");
+    stage.command(&["ask", "docs", agent::FATAL], 1)?;
 
     let text = "\nWith your own agents: peerage run --register NAME -- codex";
     Ok(Report::new(json!({"steps": stage.take_steps()}), text))

@@ -11,6 +11,8 @@ fn the_demo_shows_each_scene() {
     {
         has(&steps, scene);
     }
+    has(&steps, "Two: checkout.md and api/cart.md.");
+    has(&steps, "exited: docs");
     assert!(!steps.contains("approved"));
 }
 

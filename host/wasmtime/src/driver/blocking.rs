@@ -53,6 +53,34 @@ impl<S: Store, T: Terminals> Driver<S, T> {
         self.receipt(caller, &Request::Settle { message_id: message_id.to_owned(), timeout_ms })
     }
 
+    /// Sends a request in `auto` mode, and returns once it has ended or is stuck, or the time is up.
+    pub fn ask(
+        &mut self,
+        caller: &Caller,
+        target: &str,
+        body: &str,
+        timeout_ms: u64,
+    ) -> Result<RequestStatus, Error> {
+        let letter = Letter { body: body.to_owned(), ..Letter::default() };
+        let (target, waits) = (target.to_owned(), timeout_ms > 0);
+        let asked =
+            self.receipt(caller, &Request::Ask { target, letter, mode: Mode::Auto, waits })?;
+        let mut collection = self.collect(caller, &[&asked.message_id], false, timeout_ms)?;
+        collection.requests.pop().ok_or_else(|| Error::Trap("it collected no request".into()))
+    }
+
+    /// Waits for all these requests or, with `any`, for one. It returns early if one is stuck.
+    pub fn collect(
+        &mut self,
+        caller: &Caller,
+        message_ids: &[&str],
+        any: bool,
+        timeout_ms: u64,
+    ) -> Result<Collection, Error> {
+        let message_ids = message_ids.iter().map(|&id| id.to_owned()).collect();
+        self.query(caller, &Request::Collect { message_ids, any, timeout_ms })
+    }
+
     fn receipt(&mut self, caller: &Caller, request: &Request) -> Result<Receipt, Error> {
         match self.call(caller, request)? {
             Reply::Receipt(receipt) | Reply::Settlement(Settlement { receipt, .. }) => Ok(receipt),
