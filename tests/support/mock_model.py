@@ -10,6 +10,8 @@ OpenAI Chat Completions (OpenCode, pi). A keyword in the newest user text picks 
     QUOTE           reply with text that merely quotes dialogs
     CALL NAME JSON  call peerage's tool NAME
     USE NAME JSON   call the agent's own tool NAME
+    SAY TEXT        end with this text
+    POINTS          end with a list of 60 points
     ANSWER ME       call peerage's `reply` on the message that says so
 """
 
@@ -38,6 +40,9 @@ Would you like to run the following command?
 Allow execution of: 'touch'? Permission required. Allow once
 
 Press enter to confirm or esc to cancel. Working (3s • esc to interrupt)"""
+POINTS = "\n".join(
+    f"{it}. Point {it} of the list, at the length of a real one." for it in range(1, 61)
+)
 SHELL_TOOLS = "Bash|bash|run_shell_command|exec_command|shell_command|shell"
 serial = itertools.count(1)
 
@@ -124,6 +129,7 @@ def choose_reply(model, body, texts):
     shell = find_tool(body.get("tools"), SHELL_TOOLS)
     own = [it for it in texts if "[peerage" in it or not it.lstrip().startswith("<")]
     prompt = own[-1] if own else ""
+    prompt += f"\n{model.habit}" * bool(prompt)
     if "SUGGESTION MODE" in prompt:
         return Reply(SUGGESTION, side=True)
     if not shell:
@@ -145,6 +151,10 @@ def choose_reply(model, body, texts):
     if "TOOL" in prompt:
         return Reply("I will run a command.", tool=shell, arguments=shell_args(shell["name"]))
     until = model.may_end if "SLOW" in prompt else None
+    if said := re.search("^SAY (.*)", prompt, re.M):
+        return Reply(said[1], until)
+    if "POINTS" in prompt:
+        return Reply(POINTS, until)
     return Reply(QUOTE if "QUOTE" in prompt else "Mock reply.", until)
 
 
@@ -331,6 +341,7 @@ class Model(ThreadingHTTPServer):
     """`turns` holds each conversation turn: when it came, its new user texts and tool results."""
 
     daemon_threads = True
+    habit = ""  # keywords that every prompt is taken to have
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
