@@ -79,4 +79,10 @@ async function asked() {
   return [ending, answer, end];
 }
 
-console.log(JSON.stringify({ asked: await asked(), collected: await collected(), careless: await careless() }));
+console.log(
+  JSON.stringify({
+    asked: await asked(),
+    collected: await collected(),
+    careless: await careless(),
+  }),
+);

@@ -53,12 +53,6 @@ export type {
   TurnReport,
 } from "../generated/interfaces/peerage-core-turns.js";
 export type { NodeAddress } from "../generated/interfaces/peerage-core-nodes.js";
-export type {
-  CollectEnd,
-  Collection,
-  Ending,
-  RequestStatus,
-} from "../generated/interfaces/peerage-core-requests.js";
 export type { Notice, Summary, Verification } from "../generated/interfaces/peerage-core-upkeep.js";
 
 export { type Additions, type Loader, OPERATOR, Peerage, agent, problemOf } from "./component.js";
