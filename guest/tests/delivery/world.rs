@@ -21,6 +21,8 @@ const WRITE_PATIENCE_MS: u64 = 10_000;
 const LOOK_PATIENCE_MS: u64 = 5_000;
 /// And after this long on an agent that hangs, if its provider cannot tell.
 const HANG_PATIENCE_MS: u64 = 12_000;
+/// Far more than any one moment needs.
+const MAX_EFFECTS: usize = 10_000;
 const ONE: &str = r#"{"version":1,"goal":"one","agents":["a","b"],"work":[{"id":"w","claimed_by":"a","lease":"held"}]}"#;
 const ONE_WITHOUT_B: &str = r#"{"version":1,"goal":"one","agents":["a"]}"#;
 const TWO: &str = r#"{"version":1,"goal":"two","agents":["c"]}"#;
@@ -479,8 +481,12 @@ impl World {
     }
 
     pub fn drain(&mut self) {
-        while !self.flights.is_empty() {
+        for _ in 0..MAX_EFFECTS {
+            if self.flights.is_empty() {
+                return;
+            }
             self.progress(0, Fate::Works);
         }
+        self.audit.broken("effects come to an end");
     }
 }
