@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import until
+from support.mock_model import QUOTE
 from support.rig import Agent
 
 DRAFT = "my own words"
@@ -20,13 +21,13 @@ def with_settings(agent, **settings):
 def test_a_hook_goes_on_with_the_messages_that_wait_and_leaves_a_draft(peerage, tmux, kind):
     agent = Agent(peerage, "real", kind).set_up()
     agent.command += ["--dangerously-bypass-hook-trust"] * (kind == "codex")
-    first = agent.start(tmux.open()).rests().send("SLOW please")
+    first = agent.start(tmux.open()).rests().send("SLOW, then QUOTE")
     peerage.reaches(first, "active")
     agent.terminal.press(DRAFT)
     agent.terminal.shows(DRAFT)
     second, third = agent.send("CALL list_agents {}"), agent.send("the third")
     agent.model.may_end.set()
-    assert agent.turn_of(first)["text"].endswith("step Mock reply.")
+    assert agent.turn_of(first)["text"].endswith(QUOTE)
     for sent in (second, third):
         assert agent.turn_of(sent)["text"] == "Mock reply."
         assert len(agent.model.received(f"[peerage message {sent['message_id']}")) == 1

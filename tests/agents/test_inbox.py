@@ -5,13 +5,18 @@ import json
 from support import until
 from support.rig import Agent
 
+TOOLS_ONLY = """export default (pi) => void pi.registerMcpServer("peerage", {
+  command: "@PEERAGE@", args: ["mcp", "--agents-only"], exposure: "direct",
+});"""
+
 
 def test_pi_gets_each_of_three_long_messages_whole(peerage, tmux):
-    # A profile that knows no screen leaves the messages in the inbox.
+    # A profile that knows no screen, and whose plugin has no channel, leaves messages in the inbox.
     (peerage.home / "profiles").mkdir(exist_ok=True)
     (peerage.home / "profiles/pi.toml").write_text(
-        "version = 1\nkind = 'pi'\ninput.prompt = 'none'"
+        "version = 1\nkind = 'pi'\ninput.prompt = 'none'\nintegration.plugin = 'tools.js'"
     )
+    (peerage.home / "profiles/tools.js").write_text(TOOLS_ONLY)
     agent = Agent(peerage, "pi", "pi")
     bodies = [f"start-{name} {name * 9_000} end-{name}" for name in "abc"]
     sent = [peerage("send", "pi", "-", input=body) for body in bodies]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import Neovim, Peerage, Pty, Tmux, until
-from support.rig import KINDS, Agent
+from support.rig import HAVE_A_CHANNEL, KINDS, Agent
 
 PLACES = {"tmux": Tmux, "pty": Pty, "neovim": Neovim}
 CASES = [(kind, place) for kind in KINDS for place in ("tmux", "pty")] + [("codex", "neovim")]
@@ -29,6 +29,9 @@ def agent(request):
             # In tmux it runs with no hooks and no channel, so that both ways are tried.
             agent = Agent(peerage, "real", kind, ["--bare"] if provider == "tmux" else [])
             agent.start(place.open()).rests()
+            agent.is_typed_into = provider == "tmux" or kind not in HAVE_A_CHANNEL
+            if not agent.is_typed_into:
+                agent.opens_channel()
             assert peerage.row("real")["presence"]["provider"] == provider
             yield agent
 
@@ -67,8 +70,12 @@ def test_a_draft_is_untouched(agent):
     peerage = agent.peerage
     agent.terminal.press("my own words")
     until(lambda: "my own words" in agent.screen(), agent.screen)
-    sent = peerage("send", "real", "after the draft", "--timeout", 2, status=3)
-    assert (sent["state"], sent["reason"]) == ("queued", "draft")
+    if agent.is_typed_into:
+        sent = peerage("send", "real", "after the draft", "--timeout", 2, status=3)
+        assert (sent["state"], sent["reason"]) == ("queued", "draft")
+    else:
+        sent = agent.send("after the draft")
+        assert agent.turn_of(sent)["ending"] == "finished"
     agent.terminal.press("\r")
     peerage.reaches(sent, "active")
     assert "my own words" not in agent.hears("after the draft")

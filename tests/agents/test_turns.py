@@ -14,9 +14,8 @@ import pytest
 
 from support import Peerage, Tmux, until
 from support.mock_model import QUOTE
-from support.rig import KINDS, Agent
+from support.rig import HAVE_A_CHANNEL, KINDS, Agent
 
-HAVE_A_CHANNEL = ["claude", "opencode", "pi"]
 DRAFT = "my own words"
 
 

@@ -91,7 +91,8 @@ def test_a_bound_program_that_takes_no_paste_gets_nothing(peerage, herdr, bound)
             "get: the reply only quotes a dialog",
             "read: the reply only quotes a dialog",
             "idle",
-            None,
+            # It was recorded without styles, so its hint cannot be told from a draft.
+            "draft",
         ),
         (
             "pi",

@@ -168,6 +168,17 @@ def test_a_programs_status_on_its_terminal_gives_its_turns(peerage, api):
     peerage.sees("api", "working")
     tells(f"state=error:msg={base64.b64encode(b'No credit.').decode()}")
     until(lambda: turns(peerage) == [(None, "failed", "No credit.")], lambda: turns(peerage))
+    # This agent prints what it reads, and so asks again.
+    assert api.received() == "\x1b]7501;?\x1b\\"
+
+
+def test_run_tells_how_its_agent_ended(peerage, api):
+    api.set(turn="long")
+    asked = peerage("ask", "api", "Work.", "--no-wait", status=None)
+    peerage.reaches(asked, "active")
+    os.kill(api.pid, signal.SIGKILL)
+    (request,) = peerage("collect", asked["message_id"], status=1)["requests"]
+    assert (request["ending"], request["signal"]) == ("exited", 9)
 
 
 def test_a_long_hold_is_told_once_with_a_watch_or_without(peerage, pty):

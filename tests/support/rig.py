@@ -10,6 +10,8 @@ from support.mock_model import Model
 from support.peerage import BINARY, TOOLS, until
 
 KINDS = ["pi", "codex", "claude", "gemini", "opencode"]
+# Under `run` these take a message with no typing, whatever they are doing.
+HAVE_A_CHANNEL = ["claude", "opencode", "pi"]
 PROGRAMS = TOOLS / "agents/node_modules/.bin"
 
 # pi has no dialog of its own; an extension adds one like this.

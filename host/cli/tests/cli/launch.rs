@@ -202,6 +202,7 @@ fn policy_and_the_users_own_choices_stand() {
         (r#"{"deniedMcpServers": [{"serverName": "peerage"}]}"#, "--plugin-dir", "denies"),
         (r#"{"strictPluginOnlyCustomization": true}"#, "", "approved plugins"),
         (r#"{"allowManagedHooksOnly": true}"#, "--mcp-config --allowedTools", ""),
+        (r#"{"disableAllHooks": true}"#, "--mcp-config --allowedTools", ""),
         (r#"{"allowManagedPermissionRulesOnly": true}"#, "--mcp-config --plugin-dir", ""),
     ] {
         scratch.write(".claude/remote-settings.json", policy);

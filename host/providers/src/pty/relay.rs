@@ -162,13 +162,18 @@ fn attach(session: &Session) {
 fn copy_output(session: &Session, stop: &PipeReader, status: Option<Sender<String>>) {
     let Some(master) = session.lock().master.clone() else { return };
     let mut buffer = vec![0; CHUNK_BYTES];
-    let mut scanner = StatusScanner::default();
+    // The answer is the question, so a program that echoes its input would be answered for ever.
+    let (mut scanner, mut answer) = (StatusScanner::default(), Some(SUPPORTED));
     let mut copy = || {
         session.pass_output(&master, &mut buffer, |output| {
             let Some(observer) = &status else { return show(output) };
             for body in scanner.feed(output) {
                 // Before the person's terminal has the question, so that ours is the first answer.
-                if body == "?" { session.answer(SUPPORTED) } else { drop(observer.send(body)) }
+                if body == "?" {
+                    answer.take().into_iter().for_each(|it| session.answer(it))
+                } else {
+                    drop(observer.send(body))
+                }
             }
             show(output)
         })

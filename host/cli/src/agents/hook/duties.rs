@@ -2,17 +2,21 @@
 
 use std::sync::mpsc::{self, Sender};
 use std::thread;
+use std::time::Duration;
 
-use peerage_host::{HandoverOutcome, TurnReport};
+use peerage_host::HandoverOutcome;
 
 use super::channel;
 use super::companion::{self, Assignment};
 use super::reporter::Reporter;
 use super::rules::{Happening, Statement};
-use super::status::Status;
+use super::status;
 use crate::agents::definition::Integration;
 use crate::client::Client;
 use crate::wire::ChannelRole;
+
+/// Work that has no report of its own, such as a side chat's, counts as finished after this.
+const FINISH_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Duties {
@@ -51,11 +55,9 @@ impl Duties {
                     move |it: channel::Offer| it.answer(HandoverOutcome::Refused(reason.clone()));
                 thread::spawn(move || channel::serve(&client, ChannelRole::Policy, refuse));
             }
-            let mut status = Status::new(has_finishes);
-            thread::spawn(move || {
-                let mut said = bodies.iter().filter_map(|body| status.take(&body));
-                let _ = said.try_for_each(|it| reports.send(TurnReport::from(it)).map_err(drop));
-            });
+            let finish_delay = if has_finishes { FINISH_DELAY } else { Duration::ZERO };
+            let report = move |said: Statement| drop(reports.send(said.into()));
+            thread::spawn(move || status::relay(&bodies, finish_delay, report));
         };
         (Start(Box::new(start)), sink)
     }

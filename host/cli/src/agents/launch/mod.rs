@@ -85,7 +85,7 @@ fn equip_as(
         return Equipped::default();
     }
     let InForce { withheld, mut warnings, refusal } = exception::in_force(context, invocation);
-    let is_set_up = setup::has_hooks(context);
+    let is_set_up = !withheld.contains(&Feature::Hooks) && setup::has_hooks(context);
     warnings.extend(invocation.clears_environment().map(|option| {
         format!("`{option}` keeps `run`'s variables from it, so it may not get peerage's tools")
     }));
@@ -140,7 +140,7 @@ fn equip_as(
         let remedy = format!("; run `peerage setup {}` once", definition.kind);
         let remedy = if definition.setup.is_empty() { "" } else { &remedy };
         warnings.push(format!("it starts without peerage's tools: {cause}{remedy}"));
-    } else if !duties.has_hooks && warnings.is_empty() {
+    } else if !duties.has_hooks && warnings.is_empty() && !withheld.contains(&Feature::Hooks) {
         warnings.extend(advice_not_yet_given(context));
     }
     Equipped { warnings, has_tools, duties }
