@@ -9,7 +9,7 @@ from support.rig import KINDS, PROGRAMS, Agent
 
 EXAMPLES = PROGRAMS.parent / "@earendil-works/pi-coding-agent/examples/extensions"
 
-# Keys to press, and a pattern that the screen then shows.
+# Keys to press, and a pattern that the screen then shows; `*` is any change.
 Steps = list[tuple[str, str]]
 
 
@@ -38,6 +38,8 @@ class Cell:
     enter: Steps = field(default_factory=list)
     leave: Steps = field(default_factory=list)
     held: str | None = None
+    # A documented limit: the screen of an idle agent may give this reason, and nothing tells.
+    limit: str | None = None
     # The way to the next theme, and the file and pattern that then name it. Each makes a row.
     next_theme: Steps = field(default_factory=list)
     theme_in: tuple[str, str] | None = None

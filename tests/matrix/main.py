@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
@@ -36,21 +37,20 @@ def main() -> int:
     if not chosen:
         parser.error("no cell has such a name; see tests/matrix/settings")
 
-    def attempt(cell: cells.Cell) -> list[trial.Result]:
-        results = []
-        for result in trial.run(cell, [] if options.equipped else ["--bare"]):
-            results.append(result)
-            print(f"{result.name:42}{result.verdict:15}{result.note}".rstrip(), flush=True)
-            if result.verdict in trial.FAULTS:
-                print(f"--- {result.name}\n{result.last_screen}", file=sys.stderr, flush=True)
-        return results
+    results, lock = [], threading.Lock()
 
-    results = []
+    def attempt(cell: cells.Cell):
+        for result in trial.run(cell, [] if options.equipped else ["--bare"]):
+            with lock:
+                results.append(result)
+                print(f"{result.name:42}{result.verdict:15}{result.note}".rstrip(), flush=True)
+                if result.verdict in trial.FAULTS:
+                    print(f"--- {result.name}\n{result.last_screen}", file=sys.stderr, flush=True)
+                elif options.record and result.verdict == "delivered":
+                    record(result)
+
     with ThreadPoolExecutor(options.jobs) as pool:
-        for result in (it for batch in pool.map(attempt, chosen) for it in batch):
-            results.append(result)
-            if options.record and result.screens:
-                record(result)
+        list(pool.map(attempt, chosen))
     counts = Counter(result.verdict for result in results)
     print(f"\n{len(results)} settings:", ", ".join(f"{n} {it}" for it, n in counts.most_common()))
     too_many_held = counts["held"] > max(1, len(results) / HELD_ONE_IN)

@@ -27,7 +27,7 @@ class Stop(Exception):
 @dataclass
 class Result:
     name: str
-    # `delivered`, `held` (with a true reason, while the agent was idle) or one of FAULTS.
+    # `delivered`, `held` (while the agent was idle) or one of FAULTS.
     verdict: str = "delivered"
     note: str = ""
     screens: list[dict] = field(default_factory=list)
@@ -84,8 +84,11 @@ class Trial:
             found = path.exists() and re.search(pattern, path.read_text())
             return found and found[1] != seen[-1] and found[1]
 
+        # Gemini takes a command for a prompt until it has started in full.
         self.rests()
+        self.arrives(self.send())
         while True:
+            self.rests()
             self.follow(self.cell.next_theme)
             theme = until(chosen, lambda: "no other theme was chosen", pause=PAUSE)
             if theme in seen:
@@ -118,7 +121,7 @@ class Trial:
 
         came_before = self.model.received(sent["body"])
         # An agent may call its model before it draws the turn's first frame.
-        self.wait(lambda: not self.peerage.row("real").get("draft"), "an empty input")
+        self.wait(lambda: self.has_cleared(sent), "an empty input")
         self.never_idle()
         # By then the start of the reply has left a low pane. Some agents show none before its end.
         started = time.monotonic()
@@ -181,7 +184,7 @@ class Trial:
             self.wait(lambda: self.model.received(sent["body"]), "the message")
         except Stop:
             state, reason = self.receipt(sent)
-            verdicts = {"queued": "false reason" if reason in BUSY else "held"}
+            verdicts = {"queued": "false reason" if reason in BUSY - {self.cell.limit} else "held"}
             verdicts |= dict.fromkeys(["active", "read"], "false receipt")
             raise Stop(verdicts.get(state, "wrong write"), f"{state}: {reason}") from None
         self.wait(lambda: self.receipt(sent)[0] == "active", "`active`", "false receipt")
@@ -198,6 +201,11 @@ class Trial:
         for _ in range(2):
             self.wait(is_held, f"`{reason}`", "false reason")
             time.sleep(PAUSE)
+
+    def has_cleared(self, sent: dict) -> bool:
+        if self.receipt(sent)[0] == "not_submitted":
+            raise Stop("read as idle", "pasted as the turn began, and not submitted")
+        return not self.peerage.row("real").get("draft")
 
     def liveness(self) -> str | None:
         return self.peerage("observe", "real", status=None).get("liveness")
@@ -229,9 +237,10 @@ class Trial:
         for keys, pattern in steps:
             # Agents take keys that come together for a paste, or for one escape sequence.
             time.sleep(PAUSE)
+            before = self.pane.screen()
             if keys:
                 self.pane.press(keys)
-            self.shows(pattern)
+            self.shows(rf"\A(?!{re.escape(before)})" if pattern == "*" else pattern)
 
     def shows(self, pattern: str):
         self.wait(lambda: re.search(pattern, self.pane.screen(), re.M), f"/{pattern}/")
@@ -244,7 +253,9 @@ class Trial:
 
     def keep(self, state: str, draft: bool = False):
         """Keeps the screen as peerage sees it, labelled with the state that the agent was driven to."""
-        screen = self.peerage("explain", "real", "--capture")
+        # A frame that is half drawn has the cursor wherever drawing has got to.
+        captures = [self.peerage("explain", "real", "--capture") for _ in range(3)]
+        screen = sorted(captures, key=lambda it: (it["cursor_y"], it["cursor_x"]))[1]
         fields = ["cols", "rows", "cursor_x", "cursor_y", "cursor_visible", "title"]
         # No profile can ask about backgrounds.
         ansi = re.sub(r"\x1b\[(48;5;\d+|48;2;\d+;\d+;\d+|49)m", "", screen["ansi"])

@@ -132,7 +132,8 @@ def choose_reply(model, body, texts):
     prompt += f"\n{model.habit}" * bool(prompt)
     if "SUGGESTION MODE" in prompt:
         return Reply(SUGGESTION, side=True)
-    if not shell:
+    # Gemini has no shell in plan mode.
+    if not shell and not find_tool(body.get("tools"), "exit_plan_mode"):
         formats = [body.get(key) for key in ("generationConfig", "output_config", "text")]
         wants_json = "json" in json.dumps(formats)
         return Reply('{"title":"Demo","next_speaker":"user"}' if wants_json else "Demo", side=True)
