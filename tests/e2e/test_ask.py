@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from test_hooks import hook, with_rules
 
 from support import ROOT, Fake, until
 from support.fake import ECHO
@@ -76,6 +77,18 @@ def test_with_no_hooks_a_request_finishes_once_the_screen_is_idle(peerage, api):
     assert peerage("transcript", "api")["limitations"] == ["no_turns_reported"]
 
 
+@pytest.mark.parametrize("kept_seconds", [60_000, 0])
+def test_a_turns_last_words_are_the_answer_with_or_without_transcripts(peerage, pty, kept_seconds):
+    peerage.limits(transcript_seconds=kept_seconds)
+    api = with_rules(Fake(peerage, "api", turn="long")).start(pty)
+    command = start(peerage, "ask", "api", "Count.")
+    hook(api, "start", chat="c", turn="1", words=until(lambda: api.events("prompt"))[0])
+    hook(api, "end", chat="c", turn="1", reply={"text": "One.\nTwo."})
+    assert ends(command)[:2] == (0, "One.\nTwo.\n")
+    expected = "│ One.\n│ Two.\n" if kept_seconds else "Transcripts are off"
+    assert expected in peerage.run("transcript", "api").stdout
+
+
 def test_a_list_gets_an_ending_or_a_refusal_for_each_through_a_kill_of_the_daemon(peerage, tmux):
     api, docs = (Fake(peerage, name, turn="long").start(tmux) for name in ("api", "docs"))
     command = start(peerage, "--format", "json", "ask", "api,docs,all,tests,api", "Report.")
@@ -101,7 +114,7 @@ def test_a_list_gets_an_ending_or_a_refusal_for_each_through_a_kill_of_the_daemo
         ("all", None, None),
         ("tests", "dropped", None),
     ]
-    assert requests[2]["error_code"] == "broadcast_not_allowed"
+    assert (requests[1]["signal"], requests[2]["error_code"]) == (9, "broadcast_not_allowed")
     assert api.bodies() == ["Report."] and peerage("inbox")["messages"] == []
 
 

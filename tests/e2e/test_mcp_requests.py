@@ -1,7 +1,9 @@
-"""The tools `ask`, `collect` and `cancel`, and the branches in `list_agents`."""
+"""The tools `ask`, `collect`, `cancel` and `transcript`, and the branches in `list_agents`."""
 
 import json
 import subprocess
+
+from test_hooks import hook, with_rules
 
 from support import Fake, until
 from support.fake import ECHO
@@ -97,6 +99,21 @@ def test_after_a_cancelled_call_the_ending_comes_as_a_message(peerage, connect):
     peerage("messages", "clear", "api")
     (notice,) = until(lambda: client("inbox")["messages"])
     assert (notice["from"], notice["in_reply_to"]) == ("peerage", request["message_id"])
+
+
+def test_a_long_transcript_is_cut_to_fit_and_each_text_can_be_read_whole(peerage, pty, connect):
+    api, client = with_rules(Fake(peerage, "api")).start(pty), connect()
+    texts = ["é, ok\n" * 7_000 + "end", "short"]
+    for number, text in enumerate(texts):
+        hook(api, "start", chat="c", turn=str(number), words=f"Prompt {number}.")
+        hook(api, "end", chat="c", turn=str(number), reply={"text": text})
+    page, last = client("transcript", target="api")["turns"]
+    assert (last["prompt"], last["text"], page["turns_ago"]) == ("Prompt 1.", "short", 2)
+    whole = page["text"]
+    while "next_offset" in page:
+        (page,) = client("transcript", target="api", turns=2, offset=page["next_offset"])["turns"]
+        whole += page["text"]
+    assert whole == texts[0]
 
 
 def test_each_agent_has_its_folder_and_branch(peerage, pty, connect):

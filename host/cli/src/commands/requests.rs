@@ -33,7 +33,7 @@ pub fn ask(
         let letter = Letter { key: Some(key), ..letter };
         let request = Request::Ask { target: name.clone(), letter, mode, waits };
         let mut attempts = 0;
-        let asked = persistently(|| {
+        let asked = persistently(Some(Instant::now()), || {
             attempts += 1;
             call!(client, request.clone() => Receipt)
         });
@@ -96,7 +96,7 @@ pub fn collect(
     ids.dedup();
     let mut end = None;
     while !ids.is_empty() {
-        let collection: Collection = persistently(|| {
+        let collection: Collection = persistently(deadline, || {
             let left = deadline.map(|at| at.saturating_duration_since(Instant::now()));
             let time = left.map_or(LONGEST_CALL, |left| left.min(LONGEST_CALL));
             // Rounded up, so that a call that times out has reached the deadline.
@@ -121,14 +121,19 @@ pub fn collect(
 }
 
 /// Makes a call that is safe to repeat again and at once, if the daemon is killed or replaced.
-fn persistently<T>(mut call: impl FnMut() -> Result<T, Problem>) -> Result<T, Problem> {
+/// `due` is when its answer should be there: a daemon that hangs is not tried for ever.
+fn persistently<T>(
+    due: Option<Instant>,
+    mut call: impl FnMut() -> Result<T, Problem>,
+) -> Result<T, Problem> {
     let mut losses = 0;
     loop {
         let began = Instant::now();
         let result = call();
         losses = if began.elapsed() < STEADY { losses + 1 } else { 1 };
         let is_lost = |it: &Problem| [OUTCOME_UNKNOWN, "component_stopped"].contains(&&*it.code);
-        if losses == LOSSES || !result.as_ref().is_err_and(is_lost) {
+        let is_overdue = due.is_some_and(|at| at.elapsed() > STEADY);
+        if losses == LOSSES || is_overdue || !result.as_ref().is_err_and(is_lost) {
             return result;
         }
     }

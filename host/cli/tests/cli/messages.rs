@@ -1,7 +1,9 @@
 //! Messages for agents that are not running, limits and the stored formats.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
 
 use crate::{Scratch, has};
 
@@ -46,17 +48,55 @@ fn settings_take_effect_at_once_and_a_slip_keeps_the_last_good_ones() {
 }
 
 /// Each folder is a home as a release left it, with its store as SQL.
+fn homes() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/homes")
+}
+
+fn restored(release: &Path) -> Scratch {
+    let scratch = Scratch::new();
+    for name in ["goals/shop.json", "origins/shop.json", "settings.toml"] {
+        scratch.write(&format!("state/{name}"), fs::read(release.join(name)).unwrap());
+    }
+    let store = rusqlite::Connection::open(scratch.path("state/messages.db")).unwrap();
+    store.execute_batch(&fs::read_to_string(release.join("messages.sql")).unwrap()).unwrap();
+    scratch
+}
+
+#[test]
+fn stored_requests_notices_and_turns_open_whole() {
+    let release = homes().join("records-2");
+    let scratch = restored(&release);
+    scratch.write("state/goals/lab.json", fs::read(release.join("goals/lab.json")).unwrap());
+    let log = scratch.ok("log --goal-id lab");
+    let messages = log["messages"].as_array().unwrap();
+    let senders: Vec<_> = messages.iter().map(|it| &it["from"]).collect();
+    assert_eq!(senders, ["lead", "worker", "lead", "peerage", "lead", "peerage", "lead"]);
+    let points = "point ".repeat(800) + "end";
+    has(messages[3]["body"].to_string(), &points);
+    assert_eq!(messages[6]["body"], "long ".repeat(1000) + "end");
+
+    let ids = [0, 2, 4, 6].map(|index| messages[index]["message_id"].as_str().unwrap());
+    let collected = scratch.json(&format!("collect {} --timeout 0", ids.join(" ")), b"", 3);
+    let outcome = |it: &Value| json!([it["ending"], it["answer"], it["exit_code"]]);
+    assert_eq!(
+        collected["requests"].as_array().unwrap().iter().map(outcome).collect::<Value>(),
+        json!([
+            ["answered", "Replied.", null],
+            ["finished", points, null],
+            ["exited", null, 0],
+            [null, null, null]
+        ])
+    );
+    let turns = scratch.ok("transcript lab/worker")["turns"].take();
+    assert_eq!(json!([turns[0]["text"], turns[1]["text"]]), json!(["Sent.", points]));
+    let again = scratch.ok("ask worker Reply. --goal-id lab --from lead --key first");
+    assert_eq!(json!([again["message_id"], again["answer"]]), json!([ids[0], "Replied."]));
+}
+
 #[test]
 fn every_released_home_opens_whole() {
-    let releases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/homes");
-    for release in fs::read_dir(releases).unwrap().map(|entry| entry.unwrap().path()) {
-        let scratch = Scratch::new();
-        for name in ["goals/shop.json", "origins/shop.json", "settings.toml"] {
-            scratch.write(&format!("state/{name}"), fs::read(release.join(name)).unwrap());
-        }
-        let store = rusqlite::Connection::open(scratch.path("state/messages.db")).unwrap();
-        store.execute_batch(&fs::read_to_string(release.join("messages.sql")).unwrap()).unwrap();
-        drop(store);
+    for release in fs::read_dir(homes()).unwrap().map(|entry| entry.unwrap().path()) {
+        let scratch = restored(&release);
         let log = scratch.ok("log");
         let kept = log["messages"]
             .as_array()
