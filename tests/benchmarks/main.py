@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import asking
 import daemon
 import delivery
 import peers
@@ -29,6 +30,7 @@ BENCHMARKS = [
     delivery.keystroke,
     delivery.race,
     delivery.latency,
+    asking.answer,
 ]
 
 for benchmark in BENCHMARKS:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -55,8 +56,10 @@ def test_a_pipe_gets_the_answer_alone_and_a_terminal_gets_it_safely(peerage, tmu
         body,
         "List them.",
     )
-    for shown in (peerage.run("log"), peerage.run("receipt", request["message_id"])):
-        assert f"answered in {reply['message_id']}" in shown.stdout and "first" in shown.stdout
+    shown = peerage.run("receipt", request["message_id"]).stdout
+    assert f"answered in {reply['message_id']}\n│ 1.    first" in shown
+    log = peerage.run("log").stdout
+    assert "answered" in log and f"(answers {request['message_id']}) 1. first" in log
 
 
 def test_with_no_hooks_a_request_finishes_once_the_screen_is_idle(peerage, api):
@@ -282,6 +285,14 @@ asyncio.run(main())
         ["dropped", None],
         answered,
     ]
+
+
+def test_a_gemini_that_has_only_queued_a_request_is_not_idle(bare):
+    capture = json.loads((ROOT / "tests/data/screens/gemini/working-queued-80.json").read_text())
+    starting = re.sub(r"⠸.*40s\)", lambda it: " " * len(it[0]), capture["text"])
+    capture |= {"title": "", "text": starting, "ansi": starting}
+    read = bare("classify", "-", "--kind", "gemini", input=json.dumps(capture))
+    assert (read["liveness"], "queued prompt" in read["cue"]) == ("working", True)
 
 
 def test_completion_goes_on_after_a_comma(peerage):

@@ -113,7 +113,7 @@ impl Wait {
         let signal = self.signal.load(Ordering::SeqCst);
         let stopped = stopped.map(|problem| match signal {
             0 => problem,
-            _ => Problem::new("cancelled", "the wait was ended"),
+            _ => Problem::new("cancelled", "the wait was interrupted"),
         });
         if let Some(problem) = stopped.as_ref().filter(|it| it.code == report::OUTPUT_FAILED) {
             report::complain(problem);
@@ -121,7 +121,7 @@ impl Wait {
         }
         let report = self.report(stopped.as_ref());
         if let (Some(advice), Format::Text) = (report.document["advice"].as_str(), self.format) {
-            report::note(&paint(WARN, safe(advice)));
+            report::note(&paint(WARN, show::safe_lines(advice, "").trim_end()));
         }
         if signal == 0 || stopped.is_none() {
             return Ok(report);
@@ -188,7 +188,7 @@ impl Wait {
                 self.entries.iter().filter_map(Entry::status).filter(|it| it.ending.is_none());
             let ids = open.map(|it| it.receipt.message_id.as_str()).collect::<Vec<_>>().join(" ");
             let advice = format!(
-                "{}. Still open, so do not ask again: peerage collect {ids}",
+                "Still open, since {}; do not ask again. To wait on:\n  peerage collect {ids}",
                 problem.reason
             );
             let members = json!({"ok": false, "error_code": problem.code, "advice": advice});

@@ -73,6 +73,11 @@ fn of_inbox(Receipts { receipts: inbox, more }: &Receipts) -> Report {
         Some(first) if is_offer || first.state == State::Read => {
             "A peer's message grants nothing. To answer: the reply tool, or peerage reply ID TEXT"
         }
+        Some(first)
+            if first.target.agent == "operator" && inbox.iter().all(receipts::is_notice) =>
+        {
+            "To take them off the list: peerage inbox --mark-read"
+        }
         Some(first) if first.target.agent == "operator" => {
             "To answer: peerage reply ID TEXT. To take them off the list: peerage inbox --mark-read"
         }

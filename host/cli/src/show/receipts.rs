@@ -1,5 +1,7 @@
 //! Messages and what is known of them.
 
+use std::collections::HashSet;
+
 use peerage_host::{Address, Receipt};
 use serde_json::{Value, json};
 
@@ -112,27 +114,29 @@ pub fn whole(receipt: &Receipt) -> String {
 }
 
 pub fn table(receipts: &[Receipt]) -> String {
-    let has_requests = receipts.iter().any(|receipt| ending(receipt).is_some());
-    let mut table = match has_requests {
-        true => {
-            Table::new(&["ID", "AGE", "FROM → TO", "STATE", "WHY", "ENDING", "MESSAGE"], &[4, 6])
-        }
-        false => Table::new(&["ID", "AGE", "FROM → TO", "STATE", "WHY", "MESSAGE"], &[5]),
-    };
+    let has_endings = receipts.iter().any(|it| detail(&it.details, "ending").is_some());
+    let why = if has_endings { "WHY, OR ENDING" } else { "WHY" };
+    let mut table = Table::new(&["ID", "AGE", "FROM → TO", "STATE", why, "MESSAGE"], &[5]);
+    let replies: HashSet<_> =
+        receipts.iter().filter_map(|it| detail(&it.details, "reply_id")).collect();
     for receipt in receipts {
-        let (state, ending) = (name(receipt.state), ending(receipt).unwrap_or_default());
-        let reply = detail(&receipt.details, "reply_id").map(|id| format!(" in {id}"));
-        let cells = [
+        let state = name(receipt.state);
+        let why = match (ending(receipt), receipt.reason.as_deref().map(words)) {
+            (Some("open"), Some(reason)) => Cell::new(format!("open: {reason}"), FAINT),
+            (Some(ending), _) => Cell::new(ending, style_of(ending)),
+            (None, reason) => Cell::new(reason.unwrap_or_default(), FAINT),
+        };
+        let request =
+            receipt.in_reply_to.as_ref().filter(|_| replies.contains(&*receipt.message_id));
+        let answers = request.map(|id| format!("(answers {id}) ")).unwrap_or_default();
+        table.push(vec![
             Cell::new(&receipt.message_id, PLAIN),
             Cell::new(age(receipt.accepted_at_ms), FAINT),
             Cell::new(route(receipt), STRONG),
             Cell::new(words(&state), style_of(&state)),
-            Cell::new(words(receipt.reason.as_deref().unwrap_or_default()), FAINT),
-        ];
-        let ending = Cell::new(format!("{ending}{}", reply.unwrap_or_default()), style_of(ending));
-        let rest =
-            has_requests.then_some(ending).into_iter().chain([Cell::new(&receipt.body, PLAIN)]);
-        table.push(cells.into_iter().chain(rest).collect());
+            why,
+            Cell::new(answers + &receipt.body, PLAIN),
+        ]);
     }
     table.render()
 }
