@@ -34,7 +34,12 @@ def answer(peerage, call, **viewpoint):
 def hook(peerage):
     """Timed from under a bound agent, where a hook runs and is not refused."""
     peerage("init", "--goal-id", "shop", "api")
-    commands = [[str(BINARY), "hook", "turn_ended"], [shutil.which("true")]]
+    event = json.dumps({"session_id": "one", "tool_name": "Bash"})
+    commands = [
+        [str(BINARY), "hook", "turn_ended"],
+        [str(BINARY), "hook", "PostToolUse", "--kind", "claude", "--", event],
+        [shutil.which("true")],
+    ]
     script = peerage.folder / "hooks.py"
     script.write_text(
         f"import os, sys, types\nsys.path.insert(0, {str(ROOT / 'tests/benchmarks')!r})\n"
@@ -43,11 +48,12 @@ def hook(peerage):
     )
     with contextlib.closing(Pty(peerage)) as pty:
         api = Fake(peerage, "api").start(pty)
-        ours, nothing = json.loads(api.shell(f"{api.program[0]} {script}"))
-    yield (
-        "a hook, whole process",
-        f"{ours:.1f} ms; a program that does nothing {nothing:.1f} ms: {ours - nothing:+.1f} ms",
-    )
+        *hooks, nothing = json.loads(api.shell(f"{api.program[0]} {script}"))
+    for work, ours in zip(["a bare signal", "Claude Code's hook"], hooks, strict=True):
+        yield (
+            f"{work}, whole process",
+            f"{ours:.1f} ms; a program that does nothing {nothing:.1f} ms: {ours - nothing:+.1f} ms",
+        )
 
 
 def goals(peerage):

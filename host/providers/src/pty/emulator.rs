@@ -26,6 +26,8 @@ pub(super) struct Emulator {
     pub update_began: Option<Instant>,
     /// Set each time that bracketed paste is asked for.
     pub asked_for_paste: bool,
+    /// Some rows may be outside the region that scrolls.
+    pub has_margins: bool,
 }
 
 pub(super) struct Size {
@@ -65,7 +67,13 @@ impl Emulator {
     pub fn new(size: &Size) -> Self {
         let config = Config { scrolling_history: MAX_LINES as usize, ..Config::default() };
         let term = Term::new(config, size, VoidListener);
-        Self { term, title: String::new(), update_began: None, asked_for_paste: false }
+        Self {
+            term,
+            title: String::new(),
+            update_began: None,
+            asked_for_paste: false,
+            has_margins: false,
+        }
     }
 
     /// Whether the cells that a combining mark could go to have room for one more.
@@ -122,6 +130,11 @@ impl Handler for Emulator {
         self.term.unset_private_mode(modern(mode));
     }
 
+    fn set_scrolling_region(&mut self, top: usize, bottom: Option<usize>) {
+        self.has_margins = top > 1 || bottom.is_some_and(|row| row < self.term.screen_lines());
+        self.term.set_scrolling_region(top, bottom);
+    }
+
     pass_on! {
         backspace();
         carriage_return();
@@ -158,7 +171,6 @@ impl Handler for Emulator {
         set_active_charset(index: CharsetIndex);
         set_horizontal_tabstop();
         set_mode(mode: Mode);
-        set_scrolling_region(top: usize, bottom: Option<usize>);
         set_tabs(interval: u16);
         terminal_attribute(attribute: Attr);
         unset_mode(mode: Mode);

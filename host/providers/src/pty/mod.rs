@@ -1,5 +1,6 @@
 //! The embedded provider: `run` keeps a pseudo-terminal and a model of its screen, and the daemon asks it.
 
+mod backlog;
 mod beacon;
 mod client;
 mod console;

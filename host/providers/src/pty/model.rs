@@ -11,6 +11,7 @@ use alacritty_terminal::vte::ansi::{Color, NamedColor, Processor, Rgb};
 use peerage_host::{Cursor, Screen, Source, TerminalText};
 
 use super::MAX_LINES;
+use super::backlog::Backlog;
 use super::emulator::{Emulator, Size, Unbuffered};
 use super::limits::Limits;
 use crate::text;
@@ -21,6 +22,7 @@ const UPDATE_PATIENCE: Duration = Duration::from_secs(1);
 const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHAR_SPACER);
 
 pub(super) struct Model {
+    backlog: Backlog,
     limits: Limits,
     parser: Processor<Unbuffered>,
     emulator: Emulator,
@@ -29,17 +31,42 @@ pub(super) struct Model {
 impl Model {
     pub fn new(rows: u16, columns: u16) -> Self {
         let emulator = Emulator::new(&Size { rows, columns });
-        Self { limits: Limits::default(), parser: Processor::new(), emulator }
+        Self {
+            backlog: Backlog::default(),
+            limits: Limits::default(),
+            parser: Processor::new(),
+            emulator,
+        }
     }
 
     /// Takes output, and says whether it asks for bracketed paste.
     pub fn feed(&mut self, bytes: &[u8]) -> bool {
-        let Self { limits, parser, emulator } = self;
+        let is_ordinary = matches!(self.limits, Limits::Text) && !self.emulator.has_margins;
+        if self.backlog.is_empty() && !is_ordinary {
+            self.draw(bytes);
+        } else if !self.backlog.push(bytes, self.lines_that_count()) {
+            self.catch_up();
+        }
+        std::mem::take(&mut self.emulator.asked_for_paste)
+    }
+
+    /// Enough to bring the cursor to the bottom, and then to replace the screen and the history.
+    fn lines_that_count(&self) -> usize {
+        2 * self.emulator.term.screen_lines() + MAX_LINES as usize
+    }
+
+    fn catch_up(&mut self) {
+        let bytes = self.backlog.take(self.lines_that_count());
+        self.draw(&bytes);
+    }
+
+    fn draw(&mut self, bytes: &[u8]) {
+        let Self { limits, parser, emulator, .. } = self;
         limits.pass(bytes, emulator.term.columns(), |bytes| parser.advance(emulator, bytes));
-        std::mem::take(&mut emulator.asked_for_paste)
     }
 
     pub fn resize(&mut self, rows: u16, columns: u16) {
+        self.catch_up();
         self.emulator.term.resize(Size { rows, columns });
     }
 
@@ -52,7 +79,8 @@ impl Model {
         self.has(TermMode::BRACKETED_PASTE)
     }
 
-    pub fn screen(&self) -> Screen {
+    pub fn screen(&mut self) -> Screen {
+        self.catch_up();
         let grid = self.emulator.term.grid();
         let cursor = grid.cursor.point;
         Screen {
@@ -69,7 +97,8 @@ impl Model {
         }
     }
 
-    pub fn read(&self, source: Source, lines: u32) -> TerminalText {
+    pub fn read(&mut self, source: Source, lines: u32) -> TerminalText {
+        self.catch_up();
         let wants_history = matches!(source, Source::Recent | Source::RecentUnwrapped);
         let top = if wants_history { self.emulator.term.topmost_line() } else { Line(0) };
         let mut whole = String::new();
@@ -208,7 +237,7 @@ mod tests {
 
     #[test]
     fn reads_take_history_and_join_wrapped_rows_as_asked() {
-        let model = showing(2, 4, "1\r\n2\r\n3\r\nabcdef\r\nz");
+        let mut model = showing(2, 4, "1\r\n2\r\n3\r\nabcdef\r\nz");
         assert_eq!(model.read(Source::Visible, 9).text, "ef\nz");
         assert_eq!(model.read(Source::Recent, 9).text, "1\n2\n3\nabcd\nef\nz");
         let unwrapped = model.read(Source::RecentUnwrapped, 3);
@@ -241,8 +270,39 @@ mod tests {
 
     #[test]
     fn a_cell_keeps_a_bounded_number_of_marks() {
-        let model = showing(2, 10, &format!("e{}", "\u{301}\x1b[m".repeat(500)));
+        let mut model = showing(2, 10, &format!("e{}", "\u{301}\x1b[m".repeat(500)));
         assert_eq!(model.screen().ansi, format!("e{}\n", "\u{301}".repeat(30)));
+    }
+
+    #[test]
+    fn a_flood_ends_as_if_every_line_had_been_drawn() {
+        let beginnings = ["", "old\r\nrows\x1b[H", "\x1b[1;2r\x1b[4H", "\x1b[?1049h", "\x1b]0;cut"];
+        let pieces = ["a", "界", "\t", "\n", "\r", "\r\n", "b\r\n", "0123456789abcde\r\n"];
+        let styles = ["\x1b[1m", "\x1b[0m", "\x1b[m", "\x1b[38;5;9m", "\x1b[44m", "\x1b[7m"];
+        let mut seed = 1u64;
+        let mut below = |bound: usize| {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (seed >> 33) as usize % bound
+        };
+        for (round, beginning) in beginnings.into_iter().cycle().take(10).enumerate() {
+            let mut output = String::new();
+            // The first is longer than a backlog holds.
+            for _ in 0..if round == 0 { 400_000 } else { 10_000 } {
+                output += pieces[below(pieces.len())];
+                output += styles.get(below(5_000)).unwrap_or(&"");
+            }
+            let (mut lazy, mut eager) = (showing(4, 10, beginning), Model::new(4, 10));
+            output.as_bytes().chunks(1 + below(99)).for_each(|bytes| _ = lazy.feed(bytes));
+            eager.draw([beginning, &output].concat().as_bytes());
+            assert_eq!(lazy.screen(), eager.screen());
+            assert_eq!(lazy.read(Source::Recent, MAX_LINES), eager.read(Source::Recent, MAX_LINES));
+        }
+    }
+
+    #[test]
+    fn a_mode_counts_at_once_however_its_sequence_is_split() {
+        let mut model = showing(2, 10, "text\x1b[");
+        assert!(model.feed(b"?2004h") && model.takes_bracketed_paste());
     }
 
     #[test]

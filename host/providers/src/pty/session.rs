@@ -241,10 +241,11 @@ impl Session {
         if stroke == Stroke::Enter && state.paste_was_cut {
             return Err(Outcome::Uncertain(CUT_SHORT.to_owned()));
         }
+        let screen = state.model.screen();
         let is_unchanged = !state.writing
             && state.obstacles(obstacle, &self.tty).is_empty()
             && !self.tty.has_unread()
-            && state.stamp(&state.model.screen(), &reader) == stamp;
+            && state.stamp(&screen, &reader) == stamp;
         // Drawing the screen took time, in which a dialog may have come.
         if !is_unchanged || !state.is_drawn() || time_left().is_zero() {
             return Err(Outcome::Stale);
