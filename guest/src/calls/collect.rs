@@ -7,13 +7,15 @@ use futures_util::future::select_all;
 use super::receipts::{self, MAX_BODY_BYTES};
 use super::wait::{Cancelled, within};
 use crate::context::Context;
-use crate::delivery::{Event, Message};
+use crate::delivery::{Event, Message, Phase};
 use crate::requests::{self, Followers, Stuck};
 use crate::scope::{Actor, OPERATOR};
 use crate::store::Batch;
 use crate::wit::{Caller, CollectEnd, Collection, NodeAddress, Problem, RequestStatus};
 
 const MAX_REQUESTS: usize = 100;
+/// The limitation of an answer for which a list had no room.
+const OMITTED: &str = "answer_omitted";
 
 async fn find(cx: &Context, caller: &Caller, id: &str) -> Result<Rc<Message>, Problem> {
     let message = receipts::find(cx, caller, id).await?;
@@ -61,6 +63,7 @@ pub async fn collect(
         collector.hand_over(&mut gone).await
     };
     let collected = collected.await;
+    collector.hold_back_news(cx.runtime.now());
     for request in &awaited {
         cx.waiters.leave(request, cx.runtime.now());
         Followers::wake(cx, &request.target);
@@ -98,6 +101,25 @@ impl Collector<'_> {
         self.requests.iter().any(|it| self.news(it).is_some()).then_some(CollectEnd::Stuck)
     }
 
+    /// The queued messages that tell the caller of one of its requests.
+    fn queued_news(&self, message: &Message) -> impl Iterator<Item = Rc<Message>> {
+        let request = message.request.as_ref().filter(|_| self.is_own(message));
+        let numbers = request.map(|it| [it.ended().and_then(|ended| ended.reply), it.notice]);
+        let open = numbers
+            .into_iter()
+            .flatten()
+            .filter_map(|it| self.cx.store.open_message(&message.sender, it?));
+        open.filter(|news| news.phase() == Phase::Queued)
+    }
+
+    /// What this call is going to say must not be typed meanwhile.
+    fn hold_back_news(&self, until: u64) {
+        for news in self.requests.iter().flat_map(|request| self.queued_news(request)) {
+            self.cx.offers.hold_back(news.number, until);
+            self.cx.couriers.wake(&news.target);
+        }
+    }
+
     async fn refresh(&mut self, all: bool) -> Result<(), Problem> {
         for request in self.requests.iter_mut().filter(|it| all || !it.has_ended()) {
             let current = match self.cx.store.followed(&request.target, request.number) {
@@ -115,6 +137,7 @@ impl Collector<'_> {
             let changes: Vec<_> =
                 open.map(|request| self.cx.waiters.listen(request.number)).collect();
             self.refresh(false).await?;
+            self.hold_back_news(u64::MAX);
             if self.end().is_some() {
                 self.requests
                     .iter()
@@ -128,7 +151,9 @@ impl Collector<'_> {
 
     /// Makes the answer, and stores that the asker has had it, so that it is not told again.
     async fn hand_over(&mut self, gone: &mut Cancelled) -> Result<Collection, Problem> {
-        let (cx, lock) = (self.cx, self.cx.store.lock().await);
+        let cx = self.cx;
+        // A caller that has gone is told nothing, so it need not wait for a store that hangs.
+        let lock = if gone.try_recv().is_ok() { Some(cx.store.lock().await) } else { None };
         self.refresh(true).await?;
         let (mut statuses, mut room, mut batch) = (Vec::new(), MAX_BODY_BYTES, Batch::default());
         let (end, now) = (self.end().unwrap_or(CollectEnd::TimedOut), cx.store.stamp());
@@ -142,12 +167,10 @@ impl Collector<'_> {
             else {
                 continue;
             };
-            let waiting = |number: Option<u64>| cx.store.open_message(&message.sender, number?);
-            let reply = waiting(request.ended().and_then(|ended| ended.reply));
-            batch.messages.extend(reply.and_then(|reply| reply.after(&Event::HandedOver, now)));
-            batch
-                .messages
-                .extend(waiting(request.notice).and_then(|it| it.after(&Event::Outdated, now)));
+            for told in self.queued_news(message) {
+                let event = if told.is_notice() { Event::Outdated } else { Event::HandedOver };
+                batch.messages.extend(told.after(&event, now));
+            }
             if news.is_some() || (message.has_ended() && !request.is_told) {
                 (request.is_told, request.stuck) =
                     (message.has_ended(), news.map(|stuck| (stuck, now)));
@@ -156,16 +179,12 @@ impl Collector<'_> {
                 batch.messages.push(told);
             }
         }
-        let is_there = gone.try_recv().is_ok();
-        if is_there && !batch.messages.is_empty() {
+        if let Some(lock) = lock.filter(|_| gone.try_recv().is_ok() && !batch.messages.is_empty()) {
             cx.commit(&lock, batch, None).await?;
         }
         Ok(Collection { end, requests: statuses })
     }
 }
-
-/// The limitation of an answer for which a list had no room.
-const OMITTED: &str = "answer_omitted";
 
 fn stuck_now(cx: &Context, message: &Message) -> Option<Stuck> {
     let stuck = requests::stuck_at(cx, message).filter(|_| !message.has_ended());

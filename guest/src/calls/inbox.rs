@@ -45,7 +45,7 @@ impl Offers {
         }
     }
 
-    /// Keeps a reply from being typed while its asker is about to collect it.
+    /// Keeps a reply or a notice from being typed while its asker is about to collect it.
     pub fn hold_back(&self, number: u64, reserved_until: u64) {
         self.0
             .borrow_mut()

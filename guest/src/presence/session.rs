@@ -7,7 +7,7 @@ use super::Look;
 use super::looking::Polling;
 use crate::runtime::Notify;
 use crate::store::Stamp;
-use crate::turns::{Report, Said, Sight, TurnRecord};
+use crate::turns::{Report, Said, ScreenSample, TurnRecord};
 use crate::wit::{Address, Binding, Liveness, Process, View};
 
 /// How long a hook is believed against a screen that shows nothing of it.
@@ -194,7 +194,7 @@ impl Session {
         if let Some(view) = look.view().filter(|_| !look.is_off_screen()) {
             let shows = look.reading().map_or(Liveness::Unknown, |reading| reading.liveness);
             self.turns_mut().observe(
-                &Sight { at: look.asked_at, view, shows, has_draft: look.has_draft() },
+                &ScreenSample { at: look.asked_at, view, shows, has_draft: look.has_draft() },
                 now,
             );
         }

@@ -26,7 +26,7 @@ const DECLINED_WITHIN_MS: u64 = 10_000;
 const FRESH_MS: u64 = 1_000;
 
 /// What one look says about a turn.
-pub struct Sight<'a> {
+pub struct ScreenSample<'a> {
     /// When the look was asked for.
     pub at: u64,
     pub view: &'a View,
@@ -96,44 +96,49 @@ impl Stillness {
         self.has_shown_work && self.confirmed_at.saturating_sub(self.began_at) >= ACCEPTED_MS
     }
 
-    pub fn observe(&mut self, sight: &Sight, turn: &Turn, reports_finishes: bool) -> Option<Lapse> {
-        if sight.at < self.confirmed_at {
+    pub fn observe(
+        &mut self,
+        sample: &ScreenSample,
+        turn: &Turn,
+        reports_finishes: bool,
+    ) -> Option<Lapse> {
+        if sample.at < self.confirmed_at {
             return None;
         }
-        if matches!(sight.shows, Liveness::Working | Liveness::Blocked) {
-            self.confirm(sight.at);
+        if matches!(sample.shows, Liveness::Working | Liveness::Blocked) {
+            self.confirm(sample.at);
             (self.has_shown_work, self.fingerprint) = (true, None);
             return None;
         }
-        let fingerprint = fingerprint(&sight.view.screen);
+        let fingerprint = fingerprint(&sample.view.screen);
         let before = self.fingerprint.replace(fingerprint);
         let is_trusted_no_longer = before.is_none() && turn.start == Start::Signalled;
         if before != Some(fingerprint) && !is_trusted_no_longer {
-            let changed_at = sight.at.saturating_sub(quiet_ms(sight.view));
+            let changed_at = sample.at.saturating_sub(quiet_ms(sample.view));
             self.moved_at = self.moved_at.max(changed_at);
         }
-        self.is_disputed = sight.shows == Liveness::Idle;
+        self.is_disputed = sample.shows == Liveness::Idle;
         if !self.is_disputed {
             return None;
         }
-        if self.has_shown_work || sight.at.saturating_sub(self.began_at) >= FRESH_MS {
-            self.idle_at = Some(sight.at);
+        if self.has_shown_work || sample.at.saturating_sub(self.began_at) >= FRESH_MS {
+            self.idle_at = Some(sample.at);
         }
 
-        let key_at = sight.view.last_key_ms_ago.map(|ago| sight.at.saturating_sub(ago));
+        let key_at = sample.view.last_key_ms_ago.map(|ago| sample.at.saturating_sub(ago));
         let has_key = key_at
             .is_some_and(|at| at > self.began_at && self.moved_at.saturating_sub(at) <= KEY_MS);
         let is_unconfirmed = turn.start == Start::Offered && !turn.was_seen_running;
         let needed_ms = match turn.start {
             // Some agents drop their working cue while the input holds a draft.
-            Start::Signalled if self.has_shown_work && !sight.has_draft => 0,
+            Start::Signalled if self.has_shown_work && !sample.has_draft => 0,
             Start::Signalled => SIGNALLED_MS,
             Start::Presumed if !self.has_shown_work && self.busy_ms() < ACCEPTED_MS => EXPLAINED_MS,
             _ if has_key || (self.has_shown_work && !reports_finishes) => EXPLAINED_MS,
             _ if is_unconfirmed && self.busy_ms() < ACCEPTED_MS => EXPLAINED_MS,
             _ => UNEXPLAINED_MS,
         };
-        if sight.at.saturating_sub(self.moved_at) < needed_ms && !self.is_stale(sight.at) {
+        if sample.at.saturating_sub(self.moved_at) < needed_ms && !self.is_stale(sample.at) {
             return None;
         }
         let is_brief = self.busy_ms() < DECLINED_WITHIN_MS;

@@ -9,7 +9,7 @@ mod record;
 mod text;
 mod turn;
 
-pub use self::lapse::Sight;
+pub use self::lapse::ScreenSample;
 pub use self::prompt::Prompt;
 pub use self::record::{Report, Said, TurnRecord};
 pub use self::text::{ANSWER_BYTES, Text};

@@ -81,7 +81,10 @@ fn run(world: &mut World, shows: Shows) {
         }
     }
     for (caller, request) in std::mem::take(&mut world.follow_ups) {
-        world.call(caller, request);
+        // A reader that confirms a part would keep its message from being typed.
+        if matches!(request, Request::Report(_)) {
+            world.call(caller, request);
+        }
     }
     world.pass(ROUND_MS);
     world.drain();

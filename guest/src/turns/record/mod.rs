@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::reports::{Report, Said};
 use super::lapse::{Lapse, Stillness};
-use super::{End, Prompt, Sight, Start, Text, Turn};
+use super::{End, Prompt, ScreenSample, Start, Text, Turn};
 use crate::store::Stamp;
 use crate::wit::{Liveness, TurnEnding};
 
@@ -125,12 +125,12 @@ impl TurnRecord {
     }
 
     /// Takes in a look.
-    pub fn observe(&mut self, sight: &Sight, now: Stamp) {
-        if sight.shows == Liveness::Idle && sight.at.saturating_add(ENDED_MS) >= self.idle_until {
+    pub fn observe(&mut self, sample: &ScreenSample, now: Stamp) {
+        if sample.shows == Liveness::Idle && sample.at.saturating_add(ENDED_MS) >= self.idle_until {
             self.idle_until = 0;
         }
         let Some(turn) = &self.running else { return };
-        match self.stillness.observe(sight, turn, self.reports_finishes) {
+        match self.stillness.observe(sample, turn, self.reports_finishes) {
             Some(Lapse::NeverRan) => self.close(concluded(TurnEnding::Declined, now)),
             Some(Lapse::Stopped) => self.conclude(now),
             None if !turn.has_run() && self.stillness.shows_running() => {

@@ -157,6 +157,10 @@ impl<'a> Scene<'a> {
         self.commits = 0;
         let mut answer = self.arrange(&step)?;
         let ticket = self.act(&step)?;
+        if let Some(name) = &step.cancel {
+            let ticket = *self.named.get(name).ok_or(format!("no call has the name {name}"))?;
+            self.event("cancel", json!([self.now, ticket]))?;
+        }
         if let Some([Value::String(method), args @ ..]) = step.direct.as_deref() {
             self.check_allowed(method)?;
             answer = Some(unfolded(self.host.ask(method, json!(args))?));

@@ -34,6 +34,7 @@ pub struct VectorStep {
     pub again: bool,
     pub call: Option<Vec<Value>>,
     pub name: Option<String>,
+    pub cancel: Option<String>,
     pub direct: Option<Vec<Value>>,
     pub advance: u64,
     pub expect: Option<Value>,

@@ -16,7 +16,7 @@ use nix::unistd::{AccessFlags, access};
 use peerage_host::{Address, Binding, Process};
 
 use self::child::HeldChild;
-use self::site::Setting;
+use self::site::PreparedTerminal;
 pub use self::site::Site;
 use crate::process::MARKER;
 use crate::pty::DAEMON_SOCKET;
@@ -107,12 +107,13 @@ pub fn run_observed(
     let command = command(&launch).ok_or_else(|| LaunchError::NotFound(program.clone()))?;
     let failed = |cause| LaunchError::Failed { program: program.clone(), cause };
 
-    let setting =
-        Setting::prepare(&launch.socket_folder, warn).map_err(io::Error::other).map_err(failed)?;
-    let relay = setting.relay.as_ref();
+    let prepared = PreparedTerminal::prepare(&launch.socket_folder, warn)
+        .map_err(io::Error::other)
+        .map_err(failed)?;
+    let relay = prepared.relay.as_ref();
     let daemon = launch.socket_folder.join(DAEMON_SOCKET);
     let child = HeldChild::fork(command, relay, daemon).map_err(failed)?;
-    let placement = setting.placement(child.pid).map_err(failed)?;
+    let placement = prepared.placement(child.pid).map_err(failed)?;
     if let Some(relay) = relay {
         relay.serve(placement.process).map_err(failed)?;
         relay.pass_status_to(observers.status);

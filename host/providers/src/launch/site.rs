@@ -30,14 +30,14 @@ impl Site {
     }
 }
 
-pub(super) struct Setting {
+pub(super) struct PreparedTerminal {
     site: Site,
     pub relay: Option<Relay>,
     /// Stands for the agent where the daemon cannot see its process.
     beacon: Option<pty::Beacon>,
 }
 
-impl Setting {
+impl PreparedTerminal {
     pub fn prepare(socket_folder: &Path, warn: impl FnOnce(&str)) -> Result<Self, String> {
         let bare = |site| Self { site, relay: None, beacon: None };
         if process::listener(&socket_folder.join(DAEMON_SOCKET)) == Some(0) {
