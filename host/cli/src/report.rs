@@ -9,7 +9,7 @@ use peerage_host::Problem;
 use serde_json::{Value, json};
 
 use crate::client::OUTCOME_UNKNOWN;
-use crate::show::{self, BAD, WARN, paint, safe};
+use crate::show::{self, BAD, WARN, paint, refusal, safe};
 
 pub const OUTPUT_FAILED: &str = "output_failed";
 pub const USAGE: &str = "usage";
@@ -63,15 +63,6 @@ impl Report {
         self.document = show::merged(self.document, members);
         Self { exit, ..self }
     }
-}
-
-pub fn refusal(problem: &Problem) -> Value {
-    let mut document = json!({"ok": false, "error_code": problem.code, "reason": problem.reason});
-    for detail in &problem.details {
-        let number = detail.value.parse::<u64>().ok().filter(|_| detail.name != "goal");
-        document[&detail.name] = number.map_or_else(|| json!(detail.value), Value::from);
-    }
-    document
 }
 
 pub fn finish(result: Result<Report, Problem>, format: Format) -> ExitCode {

@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Directory, Format};
 use crate::client::Client;
-use crate::report::{Exit, Report, refusal};
+use crate::report::{Exit, Report};
 use crate::show::listing::{self, Listing};
+use crate::show::refusal;
 use crate::{call, files, git, show};
 
 /// docs/commands.md describes the file.

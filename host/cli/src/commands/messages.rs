@@ -78,7 +78,7 @@ pub fn send(
             if format == Format::Text {
                 report::complain_of(&name, &problem);
             }
-            let document = show::merged(report::refusal(&problem), json!({"to": name}));
+            let document = show::merged(show::refusal(&problem), json!({"to": name}));
             Report { document, exit: Exit::of(&problem), ..Report::default() }
         });
         text.extend(report.text.lines().flat_map(|line| [line, "\n"]));

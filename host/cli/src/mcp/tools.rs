@@ -15,8 +15,8 @@ use super::{Server, directory, requests, results, transcript};
 use crate::call;
 use crate::commands::messages;
 use crate::commands::recipients::Recipients;
-use crate::report::{Report, refusal};
-use crate::show::receipts;
+use crate::report::Report;
+use crate::show::{receipts, refusal};
 
 #[tool_router(vis = "pub")]
 impl Server {

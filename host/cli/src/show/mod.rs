@@ -9,9 +9,9 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
-use peerage_host::Detail;
+use peerage_host::{Detail, Problem};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 pub use table::{Cell, Table};
 
 pub const PLAIN: Style = Style::new();
@@ -56,6 +56,16 @@ pub fn safe(text: &str) -> String {
 pub fn safe_lines(text: &str, indent: &str) -> String {
     let lines = text.lines().map(|line| safe(&line.replace('\t', "    ")));
     lines.map(|line| format!("{indent}{line}\n")).collect()
+}
+
+/// The document of a refusal.
+pub fn refusal(problem: &Problem) -> Value {
+    let mut document = json!({"ok": false, "error_code": problem.code, "reason": problem.reason});
+    for detail in &problem.details {
+        let number = detail.value.parse::<u64>().ok().filter(|_| detail.name != "goal");
+        document[&detail.name] = number.map_or_else(|| json!(detail.value), Value::from);
+    }
+    document
 }
 
 /// JSON that is safe on a terminal too: serde leaves the controls above ASCII as they are.

@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal};
 use peerage_host::{Ending, ExitStatus, Problem, RequestStatus};
 use serde_json::{Value, json};
 
-use super::{FAINT, STRONG, WARN, merged, name, paint, safe, safe_lines, style_of, time, words};
-use crate::report::refusal;
+use super::{
+    FAINT, STRONG, WARN, merged, name, paint, refusal, safe, safe_lines, style_of, time, words,
+};
 
 /// What became of asking one agent.
 pub enum Entry {
