@@ -158,6 +158,17 @@ def test_a_stop_lets_a_write_finish(peerage, pty):
         assert peerage("receipt", sent["message_id"])["state"] in ("submitted", "active")
 
 
+def test_calls_that_meet_a_daemon_as_it_ends_go_to_the_next(peerage):
+    for number in range(10):
+        peerage("send", "api", f"something to write back {number}", status=None)
+        pid = peerage.daemon_pid()
+        clients = [peerage.start("messages", "status") for _ in range(4)]
+        os.kill(pid, signal.SIGTERM)
+        clients += [peerage.start("messages", "status") for _ in range(4)]
+        assert [client.wait() for client in clients] == [0] * 8
+        until(lambda pid=pid: peerage.daemon_pid() != pid)
+
+
 def test_a_damaged_cache_is_named_and_made_anew(peerage):
     hashed = peerage("daemon", "status")["version"].split("+")[1]
     peerage("daemon", "stop")

@@ -127,7 +127,10 @@ impl Client {
             attempts += 1;
             let may_retry = attempts < ATTEMPTS;
             match (problem.code.as_str(), if_lost(&operation)) {
-                (wire::DAEMON_ENDING, _) if may_retry => {}
+                (wire::DAEMON_ENDING, _) if may_retry => {
+                    // It listens until its store is closed.
+                    peerage_providers::process::identify(connection.peer_pid).map(wait_for_exit);
+                }
                 (wire::REQUEST_INVALID, _) if may_retry && upgrade::is_outdated(&connection) => {
                     self.replace()?;
                 }

@@ -176,7 +176,9 @@ impl Connections {
             warnings: Vec::new(),
         };
         let incoming = Incoming { connection, request, lineage, responder };
-        let _ = self.events.send(Event::Request(Box::new(incoming)));
+        if let Err(unsent) = self.events.send(Event::Request(Box::new(incoming))) {
+            unsent.0.turn_away();
+        }
         if is_hook {
             // The agent waits for its hook, and all that it does next comes later in the queue.
             answer_shortly(&stream, Ok(Reply::Done(Vec::new())));

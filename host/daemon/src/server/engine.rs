@@ -40,6 +40,16 @@ pub enum Event {
     Terminate,
 }
 
+impl Event {
+    /// Tells a caller that its request was not begun, and is for the next daemon.
+    pub fn turn_away(self) {
+        if let Self::Request(incoming) = self {
+            let ending = Problem::new(wire::DAEMON_ENDING, "the daemon is ending; try again");
+            incoming.responder.answer::<()>(Err(ending));
+        }
+    }
+}
+
 /// A call that the component has not answered.
 struct PendingCall {
     connection: u64,
@@ -149,12 +159,10 @@ impl Engine {
         if self.stop.is_some_and(|stop| stop.is_final) {
             self.attendants.values().for_each(|(_, line)| drop(wire::send(&**line, &())));
         }
-        for event in self.inbox.try_iter() {
-            if let Event::Request(incoming) = event {
-                let ending = Problem::new(wire::DAEMON_ENDING, "the daemon is ending; try again");
-                incoming.responder.answer::<()>(Err(ending));
-            }
-        }
+        // Closing the store takes time, in which no request may be left in the queue.
+        let inbox = std::mem::replace(&mut self.inbox, std::sync::mpsc::channel().1);
+        inbox.try_iter().for_each(Event::turn_away);
+        drop(inbox);
         if has_lost_home { Ok(()) } else { served }
     }
 
