@@ -8,6 +8,7 @@ use std::rc::{Rc, Weak};
 use crate::admission::{Chain, Chains, Rates, chain};
 use crate::calls::Offers;
 use crate::delivery::{Couriers, Event, Message};
+use crate::history::{History, Life, Record};
 use crate::housekeeping::{self, Housekeeping};
 use crate::limits::Limits;
 use crate::presence::{News, Providers, Session, Sessions};
@@ -32,6 +33,7 @@ pub struct Context {
     pub offers: Offers,
     pub followers: Followers,
     pub waiters: Waiters,
+    pub history: History,
     pub housekeeping: Housekeeping,
 }
 
@@ -62,6 +64,7 @@ impl Context {
                 offers: Offers::default(),
                 followers: Followers::default(),
                 waiters: Waiters::default(),
+                history: History::default(),
                 housekeeping: Housekeeping::default(),
             }
         })
@@ -79,7 +82,9 @@ impl Context {
                 chain::follow_look(self, session, before, look);
                 self.couriers.looked(session.agent());
             }
+            News::Judged => History::note(self, session),
             News::Ended => {
+                History::note(self, session);
                 session.turns_mut().abort(self.store.stamp());
                 Followers::wake(self, session.agent());
                 self.couriers.wake(session.agent());
@@ -105,16 +110,19 @@ impl Context {
             if is_shared {
                 session.set_shared();
             }
+            let (agent, process) = (session.agent(), session.process());
             // Without its record, an agent's next report starts one anew.
-            let (key, process) = (keys::of_agent(keys::TURNS, session.agent()), session.process());
-            let found = restored.turns.binary_search_by(|entry| entry.key.cmp(&key));
-            let stored = found
-                .ok()
-                .and_then(|at| records::read::<(_, TurnRecord)>(&restored.turns[at]).ok());
-            if let Some((_, record)) =
-                stored.filter(|(of, _): &((u32, u64), _)| *of == (process.pid, process.started))
+            let turns = records::find(&restored.turns, &keys::of_agent(keys::TURNS, agent));
+            if let Some((_, record)) = turns
+                .filter(|(of, _): &((u32, u64), TurnRecord)| *of == (process.pid, process.started))
             {
                 *session.turns_mut() = record.resumed(self.runtime.now());
+            }
+            let life = records::find(&restored.lives, &keys::of_agent(keys::LIVES, agent));
+            if let Some(life) = life.filter(|life: &Life| life.is_of(process)) {
+                let status = life.exit.and_then(|exit| exit.status);
+                self.history.set(agent, life);
+                status.inspect(|status| self.sessions.exited(process, *status));
             }
         }
         self.store.asked().iter().for_each(|target| Followers::wake(self, target));
@@ -167,7 +175,16 @@ impl Context {
         };
         let dealt_with = batch.messages.iter().filter(|it| it.is_dealt_with() && was_open(it));
         let refunds: Vec<_> = dealt_with.map(|it| (it.sender.clone(), it.target.clone())).collect();
+        let is_new = |it: &&Message| it.number >= self.store.next_number(lock) && !it.is_notice();
+        batch.events.extend(batch.messages.iter().filter(is_new).map(Record::of_new));
+        batch
+            .events
+            .extend(batch.messages.iter().filter(|it| was_open(it)).filter_map(Record::of_ended));
+        let has_events = !batch.events.is_empty();
         let changed = self.store.commit(lock, batch).await?;
+        if has_events {
+            self.history.appended.notify();
+        }
         refunds
             .iter()
             .for_each(|(sender, target)| self.rates.refund(sender, target, &self.limits.get()));

@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::context::Context;
+use crate::history::History;
 use crate::store::{Batch, keys, records};
 use crate::wit::Address;
 
@@ -33,7 +34,10 @@ pub fn run_when_due(cx: &Rc<Context>) {
     if is_due(&cx.housekeeping.messages, SWEEP_EVERY_MS.min(retention_ms)) {
         let sweeping = Rc::clone(cx);
         // After a failure, the next sweep starts over.
-        cx.runtime.spawn(async move { drop(sweeping.store.sweep(retention_ms).await) });
+        cx.runtime.spawn(async move {
+            sweeping.store.sweep(retention_ms).await.ok();
+            sweeping.store.sweep_events(retention_ms).await.ok();
+        });
     }
     let keep_ms = cx.limits.get().transcript_seconds * 1000;
     let has_changed = cx.housekeeping.transcript_ms.replace(keep_ms) != keep_ms;
@@ -63,12 +67,14 @@ pub fn forget_if_unregistered(cx: &Rc<Context>, agent: &Address) {
     let (task_cx, agent) = (Rc::clone(cx), agent.clone());
     cx.runtime.spawn(async move {
         let (cx, lock) = (&task_cx, task_cx.store.lock().await);
-        if cx.sessions.latest(&agent).is_some_and(|session| session.has_ended()) {
+        if let Some(session) = cx.sessions.latest(&agent).filter(|session| session.has_ended()) {
             let delete = |prefix| records::delete(keys::of_agent(prefix, &agent));
-            let others =
-                [keys::BINDINGS, keys::CHAINS, keys::SHARED, keys::TURNS].map(delete).into();
-            if cx.commit(&lock, Batch { others, ..Batch::default() }, None).await.is_ok() {
+            let mut batch =
+                Batch { others: keys::OF_SESSION.map(delete).into(), ..Batch::default() };
+            History::add_news(cx, &session, &mut batch);
+            if cx.commit(&lock, batch, None).await.is_ok() {
                 cx.sessions.remove(&agent);
+                cx.history.take(&agent);
             }
         }
     });

@@ -10,10 +10,12 @@ mod context;
 mod delivery;
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only the component exports"))]
 mod exports;
+mod history;
 mod housekeeping;
 mod limits;
 mod presence;
 mod problem;
+mod renaming;
 mod requests;
 mod runtime;
 mod store;

@@ -95,7 +95,13 @@ impl Registry {
                 "there is no broadcast; name one agent, as `peerage ls` lists them",
             ));
         }
-        let goal = self.goal_for(caller, &actor, goal)?;
+        let is_open = actor == Actor::Operator && goal.is_none() && caller.goal.is_none();
+        let chosen = self.goal_for(caller, &actor, goal);
+        let lacks_it = !chosen.as_ref().is_ok_and(|goal| goal.can_address(agent));
+        // A goal whose file is broken may have the name too.
+        let elsewhere = (is_open && lacks_it && self.failed_source().is_none())
+            .then(|| self.only_goal_of(agent));
+        let goal = elsewhere.flatten().map_or(chosen, Ok)?;
         if agent == OPERATOR || goal.can_address(agent) {
             Ok(Address { goal: goal.id.clone(), agent: agent.to_owned() })
         } else if caller.identity == Identity::Operator {
@@ -154,11 +160,16 @@ impl Registry {
         if let Some(goal) = chosen.as_ref().ok().filter(|goal| goal.can_address(agent)) {
             return Ok(address(goal));
         }
-        let mut homes = self.all_goals().filter(|goal| named.is_none() && goal.can_address(agent));
-        match (homes.next(), homes.next()) {
-            (Some(only), None) => Ok(address(only)),
-            _ => Err(self.unknown_agent(NOT_AUTHORIZED, chosen?, agent)),
+        match self.only_goal_of(agent).filter(|_| named.is_none()) {
+            Some(only) => Ok(address(only)),
+            None => Err(self.unknown_agent(NOT_AUTHORIZED, chosen?, agent)),
         }
+    }
+
+    /// The goal that has an agent of this name, if just one has.
+    fn only_goal_of(&self, agent: &str) -> Option<&Goal> {
+        let mut homes = self.all_goals().filter(|goal| goal.can_address(agent));
+        homes.next().filter(|_| homes.next().is_none())
     }
 
     fn goal_ids(&self) -> impl Iterator<Item = &str> {

@@ -27,7 +27,9 @@ pub use v1::types::{Address, Caller, Detail, Identity, Liveness, Presence, Probl
 pub use v2::callers::CallerFacts;
 pub use v2::channels::{Handover, HandoverOutcome};
 pub use v2::editing::{Edited, RegistryFile, Role};
+pub use v2::history::{HistoryEvent, HistoryPage};
 pub use v2::nodes::NodeAddress;
+pub use v2::renaming::{Moved, NameChange};
 pub use v2::requests::{CollectEnd, Collection, Ending, RequestStatus};
 pub use v2::turns::{
     ExitStatus, Reported, Turn, TurnEnd, TurnEnding, TurnEvent, TurnList, TurnReport,

@@ -38,7 +38,8 @@ fn answer(status: &[u8], request: &Value, now: &str) -> Value {
 
 /// Removes prose and the fields that peerage adds, so that the rest can be compared exactly.
 fn strip_ours(value: &mut Value) {
-    const OURS: [&str; 7] = [
+    const OURS: [&str; 8] = [
+        "decision",
         "note",
         "reason",
         "details",

@@ -41,6 +41,14 @@ pub struct Chain {
 pub struct Chains(RefCell<FxHashMap<Address, Chain>>);
 
 impl Chains {
+    pub fn get(&self, agent: &Address) -> Option<Chain> {
+        self.0.borrow().get(agent).cloned()
+    }
+
+    pub fn remove(&self, agent: &Address) {
+        self.0.borrow_mut().remove(agent);
+    }
+
     pub fn set(&self, chain: Chain) {
         self.0.borrow_mut().insert(chain.agent.clone(), chain);
     }
@@ -110,7 +118,7 @@ pub fn follow_look(cx: &Rc<Context>, session: &Session, before: Option<&Look>, l
 }
 
 fn end(cx: &Rc<Context>, agent: &Address) {
-    cx.chains.0.borrow_mut().remove(agent);
+    cx.chains.remove(agent);
     let (task_cx, agent) = (Rc::clone(cx), agent.clone());
     cx.runtime.spawn(async move {
         let (cx, lock) = (&task_cx, task_cx.store.lock().await);

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::context::Context;
+use crate::history::History;
 use crate::presence::Session;
 use crate::requests::Followers;
 use crate::scope::{OPERATOR, require_operator};
@@ -33,18 +34,26 @@ pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Re
     if let Some(rival) = rivals.iter().find(is_running) {
         return Err(taken(&rival.binding(), &binding));
     }
-    let key = |agent| keys::of_agent(keys::BINDINGS, agent);
     let displaced = rivals.iter().filter(|rival| *rival.agent() != binding.agent);
-    let mut others: Vec<_> = displaced.map(|rival| records::delete(key(rival.agent()))).collect();
-    others.push(records::put(key(&binding.agent), &Bound(binding.clone())));
+    let records_of = |it: &Rc<Session>| {
+        [keys::BINDINGS, keys::LIVES].map(|prefix| keys::of_agent(prefix, it.agent()))
+    };
+    let mut others: Vec<_> = displaced.flat_map(records_of).map(records::delete).collect();
+    let key = keys::of_agent(keys::BINDINGS, &binding.agent);
+    others.push(records::put(key, &Bound(binding.clone())));
     others.push(records::delete(keys::of_agent(keys::SHARED, &binding.agent)));
-    cx.commit(&lock, Batch { others, ..Batch::default() }, None).await?;
+    let mut batch = Batch { others, ..Batch::default() };
+    let life = History::add_start(cx, &binding, &mut batch);
+    batch.others.push(records::put(keys::of_agent(keys::LIVES, &binding.agent), &life));
+    cx.commit(&lock, batch, None).await?;
 
     for rival in rivals {
+        cx.history.take(rival.agent());
         cx.sessions.remove(rival.agent());
         cx.couriers.wake(rival.agent());
         Followers::wake(cx, rival.agent());
     }
+    cx.history.set(&binding.agent, life);
     cx.couriers.wake(&binding.agent);
     cx.sessions.bind(binding);
     Ok(())

@@ -4,10 +4,18 @@ use std::collections::BTreeMap;
 
 use super::receipts::{self, MAX_LISTED};
 use crate::context::Context;
-use crate::delivery::{Conditions, Hold, Phase, hold_of, standing_hold};
-use crate::directory::{Held, Live, LiveRow, Stalled};
+use crate::delivery::{Conditions, Hold, Message, Phase, hold_of, standing_hold};
+use crate::directory::{Asked, Held, Live, LiveRow, Stalled, Stopped};
+use crate::history::{self, History};
+use crate::presence::Session;
+use crate::registry::text::shareable;
 use crate::scope::{Actor, require_operator};
-use crate::wit::{Address, Caller, Explanation, Mode, Packet, Page, Problem, ProviderStatus};
+use crate::wit::{
+    Address, Caller, Detail, Explanation, Liveness, Mode, Packet, Page, Problem, ProviderStatus,
+};
+
+/// How much of a request a row shows.
+const REQUEST_CHARS: usize = 120;
 
 pub async fn directory(cx: &Context, caller: &Caller, page: &Page) -> Packet {
     let listed = cx.registry.borrow().page_agents(caller, page);
@@ -48,9 +56,19 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
         hold_explanation: hold.as_ref().map(Hold::explanation),
         hold: hold.map(|hold| hold.code().to_owned()),
         pending: receipts::listed(cx, &pending).await,
+        details: receipts::omitted("pending_omitted", count)
+            .into_iter()
+            .chain(conversation(cx, &agent))
+            .collect(),
         agent,
-        details: Vec::from_iter(receipts::omitted("pending_omitted", count)),
     })
+}
+
+/// The main conversation that an agent is in, or was in last.
+fn conversation(cx: &Context, agent: &Address) -> Option<Detail> {
+    let session = cx.sessions.latest(agent)?;
+    let reported = session.turns().conversation().map(str::to_owned);
+    Some(Detail::new("conversation", reported.or(cx.history.stored(&session).conversation)?))
 }
 
 /// The names that `--everyone` stands for (G1).
@@ -73,6 +91,46 @@ fn held_for(cx: &Context, agent: &Address) -> Option<Held> {
     })
 }
 
+fn row_of(cx: &Context, session: &Session) -> LiveRow {
+    let binding = session.binding();
+    let (kind, folder) =
+        (binding.kind.clone(), Some(binding.folder.clone()).filter(|it| !it.is_empty()));
+    if session.has_ended() {
+        let stopped = History::current(cx, session).exit.map(|exit| {
+            let (how, is_crash) = (exit.in_words(), exit.is_crash());
+            Stopped { at_ms: exit.at_ms, status: exit.status, how, is_crash, kind, folder }
+        });
+        return LiveRow { stopped, ..LiveRow::default() };
+    }
+    let presence = cx.providers.performs("look").then(|| cx.sessions.presence_of(session));
+    let state = presence.as_ref().map(|presence| presence.liveness);
+    LiveRow {
+        presence,
+        kind,
+        folder,
+        draft: session.last_look().is_some_and(|look| look.has_draft()),
+        state_since_ms: state.and_then(|state| history::state_since(cx, session, state)),
+        dialog: state
+            .filter(|it| *it == Liveness::Blocked)
+            .and_then(|_| history::question(session)),
+        request: request_of(cx, session),
+        ..LiveRow::default()
+    }
+}
+
+fn request_of(cx: &Context, session: &Session) -> Option<Asked> {
+    cx.store.requests(session.agent(), |requests| {
+        let is_taken =
+            |it: &Message| it.taker() == Some(session.process()) && !it.phase().is_unconfirmed();
+        let request = requests.begun().find(|it| is_taken(it) && !it.has_ended())?;
+        Some(Asked {
+            message_id: cx.store.id_of(request),
+            from: request.sender.agent.clone(),
+            text: shareable(request.preview(), REQUEST_CHARS).unwrap_or_default(),
+        })
+    })
+}
+
 impl Live for Context {
     fn providers(&self, goal: &str) -> Vec<ProviderStatus> {
         if !self.providers.performs("look") {
@@ -91,14 +149,7 @@ impl Live for Context {
 
     fn row(&self, goal: &str, agent: &str) -> LiveRow {
         let agent = Address { goal: goal.to_owned(), agent: agent.to_owned() };
-        let mut row = LiveRow::default();
-        if let Some(session) = self.sessions.running(&agent) {
-            let (binding, looks) = (session.binding(), self.providers.performs("look"));
-            row.presence = looks.then(|| self.sessions.presence_of(&session));
-            row.kind = binding.kind.clone();
-            row.folder = Some(binding.folder.clone()).filter(|folder| !folder.is_empty());
-            row.draft = session.last_look().is_some_and(|look| look.has_draft());
-        }
+        let mut row = self.sessions.latest(&agent).map(|it| row_of(self, &it)).unwrap_or_default();
         if let Some(held) = held_for(self, &agent) {
             (row.waiting, row.held_reason) = (held.waiting, Some(held.reason));
         }

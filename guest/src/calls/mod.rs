@@ -2,12 +2,14 @@
 
 mod bind;
 mod collect;
+mod events;
 mod inbox;
 mod list;
 mod notices;
 mod observe;
 mod outputs;
 mod receipts;
+mod rename;
 mod report;
 mod send;
 mod switches;
@@ -53,6 +55,10 @@ pub enum Request {
     Inspect(String),
     Withdraw(String),
     Everyone,
+    Events { since_ms: Option<i64>, cursor: Option<String>, timeout_ms: u64 },
+    ExpectExit(String),
+    Rename { change: NameChange, cursor: Option<String> },
+    RetireGoal { goal: String, clear: bool, cursor: Option<String> },
 }
 
 pub async fn serve(
@@ -124,6 +130,19 @@ pub async fn serve(
         }
         Request::Withdraw(id) => withdraw::withdraw(cx, caller, &id).await.map(Reply::Receipt),
         Request::Everyone => return list::everyone(cx, caller).await.map(Output::Names),
+        Request::Events { since_ms, cursor, timeout_ms } => {
+            let start = (since_ms, cursor.as_deref());
+            return events::events(cx, caller, start, timeout_ms, gone)
+                .await
+                .map(Output::HistoryPage);
+        }
+        Request::ExpectExit(agent) => events::expect_exit(cx, caller, &agent).map(done),
+        Request::Rename { change, cursor } => {
+            return rename::rename(cx, caller, &change, cursor).await.map(Output::Moved);
+        }
+        Request::RetireGoal { goal, clear, cursor } => {
+            return rename::retire_goal(cx, caller, &goal, clear, cursor).await.map(Output::Moved);
+        }
     };
     reply.map(Output::Reply)
 }

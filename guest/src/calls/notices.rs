@@ -1,6 +1,7 @@
-//! What only a person can clear, so that no hold is silent (S13).
+//! What only a person can clear, so that no hold or crash is silent (S13, H3).
 
 use crate::context::Context;
+use crate::history::Exit;
 use crate::requests::{self, Stuck};
 use crate::wit::{Address, Notice};
 
@@ -8,7 +9,19 @@ pub fn notices(cx: &Context, goal: Option<&str>) -> Vec<Notice> {
     let held = cx.store.targets(goal).into_iter().filter_map(|agent| held(cx, agent));
     let asked =
         cx.store.asked().into_iter().filter(|agent| goal.is_none_or(|goal| agent.goal == goal));
-    held.chain(asked.filter_map(|agent| dialog(cx, agent))).collect()
+    let crashes = cx.history.crashes(goal).into_iter().filter_map(|(it, exit)| crash(cx, it, exit));
+    held.chain(asked.filter_map(|agent| dialog(cx, agent))).chain(crashes).collect()
+}
+
+/// It is news for as long as a message would wait for the agent.
+fn crash(cx: &Context, agent: Address, exit: Exit) -> Option<Notice> {
+    let age_seconds = cx.runtime.wall_ms().saturating_sub(exit.at_ms).max(0) as u64 / 1000;
+    let Address { goal, agent: name } = &agent;
+    let how = exit.in_words();
+    let explanation = format!("{name} {how}; `peerage start {goal}/{name}` starts it again");
+    let (code, message_id) = ("crashed".to_owned(), String::new());
+    (age_seconds < cx.limits.get().expiry_seconds && cx.registry.borrow().is_registered(&agent))
+        .then_some(Notice { agent, code, explanation, message_id, since_ms: exit.at_ms })
 }
 
 fn held(cx: &Context, agent: Address) -> Option<Notice> {

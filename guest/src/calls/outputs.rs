@@ -16,6 +16,8 @@ pub enum Output {
     Collection(Collection),
     RequestStatus(RequestStatus),
     Names(Vec<String>),
+    HistoryPage(HistoryPage),
+    Moved(Moved),
 }
 
 /// Typed results by ticket: those whose answers wait for a poll, and those of the last poll.

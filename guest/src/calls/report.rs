@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::admission::chain;
 use crate::context::Context;
 use crate::delivery::standing_hold;
+use crate::history::History;
 use crate::presence::Session;
 use crate::requests::{self, Followers};
 use crate::turns::{ANSWER_BYTES, Prompt, Report, Said, Start, Text};
@@ -110,5 +111,6 @@ fn take_in(cx: &Rc<Context>, session: &Session, report: Report) -> bool {
     liveness.inspect(|liveness: &Liveness| chain::follow_hook(cx, agent, *liveness));
     cx.couriers.wake(agent);
     Followers::wake(cx, agent);
+    History::note(cx, session);
     liveness.is_some()
 }

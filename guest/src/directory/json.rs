@@ -71,6 +71,10 @@ impl Json {
     }
 
     pub fn count(&mut self, key: &'static str, value: usize) {
+        self.integer(key, value as i64);
+    }
+
+    pub fn integer(&mut self, key: &'static str, value: i64) {
         self.key(key);
         let _infallible = write!(self.0, "{value}");
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::registry::names;
-use crate::wit::{Liveness, Presence, PresenceReport, ProviderStatus};
+use crate::wit::{ExitStatus, Liveness, Presence, PresenceReport, ProviderStatus};
 
 /// A sighting older than this says nothing of the present (P3).
 const PRESENCE_LIFE_MS: i64 = 10_000;
@@ -36,6 +36,39 @@ pub struct LiveRow {
     pub held_reason: Option<String>,
     /// Messages that were written with no sign of a turn after them.
     pub unconfirmed: u32,
+    /// Since when it has been in its state.
+    pub state_since_ms: Option<i64>,
+    /// What its dialog asks.
+    pub dialog: Option<String>,
+    pub request: Option<Asked>,
+    pub stopped: Option<Stopped>,
+}
+
+impl LiveRow {
+    /// Only the operator reads others' messages (A1).
+    #[must_use]
+    pub(super) fn for_peers(self) -> Self {
+        Self { request: None, ..self }
+    }
+}
+
+/// The request that an agent works on.
+#[derive(Clone, Debug)]
+pub struct Asked {
+    pub message_id: String,
+    pub from: String,
+    pub text: String,
+}
+
+/// How an agent's last process ended.
+#[derive(Clone, Debug)]
+pub struct Stopped {
+    pub at_ms: i64,
+    pub status: Option<ExitStatus>,
+    pub how: String,
+    pub is_crash: bool,
+    pub kind: Option<String>,
+    pub folder: Option<String>,
 }
 
 /// A message that was written and is not known to have been taken up.

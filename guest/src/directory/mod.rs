@@ -6,7 +6,7 @@ mod packet;
 mod request;
 mod row;
 
-pub use live::{Held, Live, LiveRow, Stalled};
+pub use live::{Asked, Held, Live, LiveRow, Stalled, Stopped};
 
 use crate::registry::{Goal, Registry, Row};
 use crate::wit::{Address, Caller, Packet, Page, PresenceReport, ProviderStatus};
@@ -57,7 +57,7 @@ impl Registry {
         let found =
             self.goal(&address.goal).and_then(|goal| Some((goal, goal.row(&address.agent)?)));
         let Some((goal, row)) = found else { return "null".to_owned() };
-        let running = live_row(goal, row, live, &live.providers(&goal.id), wall_ms);
+        let running = live_row(goal, row, live, &live.providers(&goal.id), wall_ms).for_peers();
         let mut json = Json::new(768);
         row::write(&mut json, row, &running, wall_ms.div_euclid(1000));
         json.finish()

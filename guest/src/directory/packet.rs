@@ -48,7 +48,8 @@ impl Writer<'_> {
         let providers = goal.map(|goal| self.live.providers(&goal.id)).unwrap_or_default();
         let running =
             |row| goal.map(|goal| live_row(goal, row, self.live, &providers, self.wall_ms));
-        let running: Vec<LiveRow> = rows.iter().filter_map(running).collect();
+        let shown = |row: LiveRow| if self.for_operator { row } else { row.for_peers() };
+        let running: Vec<LiveRow> = rows.iter().filter_map(running).map(shown).collect();
 
         let mut json = Json::new(2048 + 768 * rows.len());
         json.flag("ok", true);

@@ -1,10 +1,10 @@
 //! One row of a packet.
 
 use super::json::Json;
-use super::live::LiveRow;
+use super::live::{LiveRow, Stopped};
 use crate::redact::plain;
 use crate::registry::{ClaimAge, Routes, Row, Work};
-use crate::wit::{Liveness, Presence};
+use crate::wit::{ExitStatus, Liveness, Presence};
 
 pub fn write(json: &mut Json, row: &Row, live: &LiveRow, now_seconds: i64) {
     json.text("agent_id", &row.id);
@@ -21,6 +21,7 @@ pub fn write(json: &mut Json, row: &Row, live: &LiveRow, now_seconds: i64) {
         Some(work) => json.object("work", |json| write_work(json, work, &row.id, now_seconds)),
         None => json.nullable("work", None),
     }
+    json.optional("decision", row.decision.as_deref());
     if let Some(reference) = &row.observation_ref {
         json.texts("observation_refs", &[reference]);
     }
@@ -88,6 +89,20 @@ fn write_live(json: &mut Json, live: &LiveRow) {
             json.text("", &plain(limit));
         });
     }
+    if let Some(since_ms) = live.state_since_ms {
+        json.time("state_since", since_ms);
+    }
+    json.optional("dialog", live.dialog.as_deref());
+    if let Some(request) = &live.request {
+        json.object("request", |json| {
+            json.text("message_id", &request.message_id);
+            json.text("from", &request.from);
+            json.text("text", &request.text);
+        });
+    }
+    if let Some(stopped) = &live.stopped {
+        json.object("stopped", |json| write_stopped(json, stopped));
+    }
     if live.draft {
         json.flag("draft", true);
     }
@@ -98,6 +113,19 @@ fn write_live(json: &mut Json, live: &LiveRow) {
             json.count("unconfirmed", live.unconfirmed as usize);
         });
     }
+}
+
+fn write_stopped(json: &mut Json, stopped: &Stopped) {
+    json.time("at", stopped.at_ms);
+    json.text("how", &stopped.how);
+    json.flag("crashed", stopped.is_crash);
+    match stopped.status {
+        Some(ExitStatus::Code(code)) => json.integer("exit_code", code.into()),
+        Some(ExitStatus::Signal(signal)) => json.integer("signal", signal.into()),
+        None => {}
+    }
+    json.optional("kind", stopped.kind.as_deref().map(plain).as_deref());
+    json.optional("folder", stopped.folder.as_deref().map(plain).as_deref());
 }
 
 fn write_presence(json: &mut Json, presence: &Presence) {

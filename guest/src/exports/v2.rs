@@ -207,3 +207,63 @@ impl editing::Guest for Component {
         edits::remove_agent(files, &agent)
     }
 }
+
+impl history::Guest for Component {
+    fn events(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        since_ms: Option<i64>,
+        cursor: Option<String>,
+        timeout_ms: u64,
+    ) -> Taken {
+        of(&exchange).call(call, Request::Events { since_ms, cursor, timeout_ms })
+    }
+
+    fn events_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<HistoryPage, Problem> {
+        result!(exchange, ticket, HistoryPage)
+    }
+
+    fn expect_exit(exchange: ExchangeBorrow<'_>, call: Call, agent: String) -> Taken {
+        of(&exchange).call(call, Request::ExpectExit(agent))
+    }
+}
+
+impl renaming::Guest for Component {
+    fn rename_in_registries(
+        files: Vec<RegistryFile>,
+        change: NameChange,
+    ) -> Result<Vec<RegistryFile>, Problem> {
+        edits::rename(files, &change)
+    }
+
+    fn revoke_goal(files: Vec<RegistryFile>, goal: String) -> Result<Vec<RegistryFile>, Problem> {
+        edits::revoke_goal(files, &goal)
+    }
+
+    fn rename(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        change: NameChange,
+        cursor: Option<String>,
+    ) -> Taken {
+        of(&exchange).call(call, Request::Rename { change, cursor })
+    }
+
+    fn rename_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Moved, Problem> {
+        result!(exchange, ticket, Moved)
+    }
+
+    fn retire_goal(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        goal: String,
+        clear: bool,
+        cursor: Option<String>,
+    ) -> Taken {
+        of(&exchange).call(call, Request::RetireGoal { goal, clear, cursor })
+    }
+
+    fn retire_goal_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Moved, Problem> {
+        result!(exchange, ticket, Moved)
+    }
+}

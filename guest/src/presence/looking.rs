@@ -162,6 +162,7 @@ impl Sessions {
         let before = session.set_look(&look);
         (self.listener)(&session, News::Looked { before: before.as_deref(), look: &look });
         session.note(session.judge(&look).liveness, now);
+        (self.listener)(&session, News::Judged);
         polling.looked.notify();
         if polling.another_wanted.get() {
             self.request_look(&session);

@@ -22,9 +22,17 @@ use crate::wit::{Address, Binding, ExitStatus, Identity, Lineage, Liveness, Pres
 /// How many processes of sessions that are gone are still told from the operator's.
 const FORMER_PROCESSES: usize = 1_024;
 
+/// How long to wait for the exit status of a process that is gone.
+pub const STATUS_MS: u64 = 500;
+
 /// What other parts are told of a session.
 pub enum News<'a> {
-    Looked { before: Option<&'a Look>, look: &'a Look },
+    Looked {
+        before: Option<&'a Look>,
+        look: &'a Look,
+    },
+    /// The last look has been taken into its state.
+    Judged,
     Ended,
 }
 
@@ -66,11 +74,15 @@ impl Sessions {
         self.latest(agent).filter(|session| !session.has_ended())
     }
 
-    pub fn running_in(&self, goal: &str) -> Vec<Rc<Session>> {
+    pub fn latest_in(&self, goal: &str) -> Vec<Rc<Session>> {
         let first = Address { goal: goal.to_owned(), agent: String::new() };
         let all = self.by_agent.borrow();
         let of_goal = all.range(first..).take_while(|(agent, _)| agent.goal == goal);
-        of_goal.map(|(_, session)| session).filter(|it| !it.has_ended()).cloned().collect()
+        of_goal.map(|(_, session)| Rc::clone(session)).collect()
+    }
+
+    pub fn running_in(&self, goal: &str) -> Vec<Rc<Session>> {
+        self.latest_in(goal).into_iter().filter(|session| !session.has_ended()).collect()
     }
 
     pub fn select(&self, test: impl Fn(&Session) -> bool) -> Vec<Rc<Session>> {
@@ -113,6 +125,17 @@ impl Sessions {
         former.drain(..surplus);
     }
 
+    /// Gives a session's process another name. Whatever waits for the old name ends.
+    pub fn rename(&self, session: &Session, agent: Address) {
+        let has_ended = session.has_ended();
+        self.remove(session.agent());
+        let renamed = self.bind(Binding { agent, ..Binding::clone(&session.binding()) });
+        renamed.take_over(session);
+        if has_ended {
+            renamed.end();
+        }
+    }
+
     /// The session's process is gone.
     pub fn end(&self, session: &Session) {
         if !session.has_ended() {
@@ -126,8 +149,9 @@ impl Sessions {
     pub fn exited(&self, process: Process, status: ExitStatus) {
         let session = self.by_process.borrow().get(&process).cloned();
         if let Some(session) = session.filter(|session| session.process() == process) {
-            self.end(&session);
             self.note_exit(process, Some(status));
+            session.end();
+            (self.listener)(&session, News::Ended);
         }
     }
 

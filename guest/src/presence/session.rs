@@ -138,6 +138,14 @@ impl Session {
         self.outdate();
     }
 
+    /// Takes what is known of its process from the session that had it under another name.
+    pub(super) fn take_over(&self, other: &Self) {
+        self.turns.swap(&other.turns);
+        self.changes.set(other.changes.get());
+        self.hint.set(other.hint.get());
+        self.shared.set(other.shared.get());
+    }
+
     pub fn is_shared(&self) -> bool {
         self.shared.get()
     }

@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use super::document::{Document, Format};
 use super::field::Field;
 use super::layout::{self, span};
+use super::native::Form;
 use super::{loopx, native};
-use crate::wit::{Edited, Problem};
+use crate::wit::{Edited, NameChange, Problem};
 
 #[derive(Clone, Copy)]
 pub(super) enum List {
@@ -58,16 +59,45 @@ impl Editor {
         self.names[list as usize].extend(new);
     }
 
+    pub fn lists(&self, list: List, name: &str) -> bool {
+        self.names[list as usize].iter().any(|listed| listed == name)
+    }
+
     pub fn remove(&mut self, list: List, name: &str) {
+        self.remove_where(list, |listed| listed == name);
+    }
+
+    pub fn remove_where(&mut self, list: List, goes: impl Fn(&str) -> bool) {
         let names = std::mem::take(&mut self.names[list as usize]);
-        let count = names.iter().filter(|listed| *listed == name).count();
+        let count = names.iter().filter(|listed| goes(listed)).count();
         if count > 0 {
             self.rewrite(list, |whole, spans| {
-                layout::filtered(whole, spans, |at| names[at] != name)
+                layout::filtered(whole, spans, |at| !goes(&names[at]))
             });
         }
         self.changes += count as u32;
-        self.names[list as usize] = names.into_iter().filter(|listed| listed != name).collect();
+        self.names[list as usize] = names.into_iter().filter(|listed| !goes(listed)).collect();
+    }
+
+    /// Rewrites each value that names the goal or the agent. It must be the last edit.
+    pub fn rename(&mut self, NameChange { goal, agent, to }: &NameChange) -> Result<(), Problem> {
+        let document = Document::open(self.text.as_bytes())?;
+        let (mut text, mut copied) = (String::new(), 0);
+        for mention in native::mentions(&document, &self.goal)? {
+            let is_meant = mention.goal == *goal && (agent.is_none() || mention.agent == *agent);
+            let name = match (mention.form, agent) {
+                _ if !is_meant => continue,
+                (Form::Goal, None) | (Form::Agent, Some(_)) => to.clone(),
+                (Form::Both, None) => format!("{to}/{}", mention.agent.unwrap_or_default()),
+                (Form::Both, Some(_)) => format!("{goal}/{to}"),
+                _ => continue,
+            };
+            let Range { start, end } = span(&self.text, mention.value.0);
+            text.extend([&self.text[copied..start], &quoted(&name)]);
+            (copied, self.changes) = (end, self.changes + 1);
+        }
+        self.text = text + &self.text[copied..];
+        Ok(())
     }
 
     /// Sets the `about` of an agent that is listed.

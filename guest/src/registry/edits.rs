@@ -1,11 +1,11 @@
-//! The `editing` interface: names, and what each edit does to a registry (E1 to E3).
+//! The `editing` interface: names, and what each edit does to a registry (E1 to E5).
 
 use rustc_hash::FxHashSet;
 
 use super::editor::{Editor, List, quoted};
 use super::names::{self, Unfit};
 use super::text::echo;
-use crate::wit::{Address, Edited, Problem, RegistryFile, Role};
+use crate::wit::{Address, Edited, NameChange, Problem, RegistryFile, Role};
 
 /// The most characters that a suggested goal id takes from its folder.
 const MAX_STEM_CHARS: usize = 30;
@@ -89,37 +89,80 @@ pub fn revoke_grants(text: &str, holder: &Address) -> Result<Edited, Problem> {
     edit(text, |editor| revoke(editor, &holder))
 }
 
-/// A later agent of the same name must not inherit a grant, so a file that cannot be checked stops it.
 pub fn remove_agent(
     files: Vec<RegistryFile>,
     agent: &Address,
 ) -> Result<Vec<RegistryFile>, Problem> {
     let agent = spelled(agent)?;
-    let stays = |problem: Problem| {
-        let reason = format!(
-            "{} stays registered, as a file with a fault may grant it something: {}",
-            entry_for(&agent),
-            problem.reason
-        );
+    edit_all(files, &agent.goal, &format!("{} stays registered", entry_for(&agent)), |editor| {
+        revoke(editor, &agent);
+        if editor.goal == agent.goal {
+            editor.remove(List::Agents, &agent.agent);
+        }
+        Ok(())
+    })
+}
+
+pub fn revoke_goal(files: Vec<RegistryFile>, goal: &str) -> Result<Vec<RegistryFile>, Problem> {
+    let goal = goal_id(goal)?;
+    let is_of_goal = |holder: &str| holder.split_once('/').is_some_and(|(own, _)| own == goal);
+    edit_all(files, &goal, &format!("{goal} stays"), |editor| {
+        if editor.goal != goal {
+            editor.remove_where(List::Stewards, is_of_goal);
+            editor.remove_where(List::Delegations, is_of_goal);
+        }
+        Ok(())
+    })
+}
+
+pub(crate) fn spelled_change(change: &NameChange) -> Result<NameChange, Problem> {
+    let agent = change.agent.as_deref().map(agent_id).transpose()?;
+    let to = if agent.is_some() { agent_id(&change.to) } else { goal_id(&change.to) }?;
+    Ok(NameChange { goal: goal_id(&change.goal)?, agent, to })
+}
+
+pub fn rename(files: Vec<RegistryFile>, change: &NameChange) -> Result<Vec<RegistryFile>, Problem> {
+    let change = spelled_change(change)?;
+    let NameChange { goal, agent, to } = &change;
+    let outcome = format!("{} keeps its name", agent.as_ref().unwrap_or(goal));
+    edit_all(files, goal, &outcome, |editor| {
+        let is_taken = match agent {
+            Some(_) => editor.goal == *goal && editor.lists(List::Agents, to),
+            None => editor.goal == *to,
+        };
+        if is_taken {
+            return Err(Problem::new(
+                "name_taken",
+                format!("{to} exists already; choose another name"),
+            ));
+        }
+        editor.rename(&change)
+    })
+}
+
+/// Edits every registry of ours, and gives those that changed, with the goal's own last. A later
+/// namesake must not inherit a grant, so a file that cannot be checked stops it, with this outcome.
+fn edit_all(
+    files: Vec<RegistryFile>,
+    goal: &str,
+    outcome: &str,
+    change: impl Fn(&mut Editor) -> Result<(), Problem>,
+) -> Result<Vec<RegistryFile>, Problem> {
+    let stops = |problem: Problem| {
+        let reason =
+            format!("{outcome}, as a file with a fault may grant it something: {}", problem.reason);
         Problem { reason, ..problem }
     };
     let (mut others, mut own) = (Vec::new(), Vec::new());
     for RegistryFile { source, text, fault } in files {
-        fault.map_or(Ok(()), |fault| Err(stays(fault)))?;
+        fault.map_or(Ok(()), |fault| Err(stops(fault)))?;
         let located =
-            |it: Problem| stays(Problem { reason: format!("{source}: {}", it.reason), ..it });
+            |it: Problem| stops(Problem { reason: format!("{source}: {}", it.reason), ..it });
         let Some(mut editor) = Editor::open(&text).map_err(located)? else { continue };
-        revoke(&mut editor, &agent);
-        let is_own = editor.goal == agent.goal;
-        if is_own {
-            editor.remove(List::Agents, &agent.agent);
-        }
+        let changed = if editor.goal == goal { &mut own } else { &mut others };
+        change(&mut editor)?;
         if let Edited { text, changes: 1.. } = editor.finish().map_err(located)? {
-            if is_own { &mut own } else { &mut others }.push(RegistryFile {
-                source,
-                text,
-                fault: None,
-            });
+            changed.push(RegistryFile { source, text, fault: None });
         }
     }
     others.append(&mut own);

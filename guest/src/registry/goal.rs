@@ -42,6 +42,8 @@ pub(crate) struct Row {
     pub about: Option<String>,
     pub work: Option<Box<Work>>,
     pub needs_decision: bool,
+    /// What is to be decided, where the snapshot says.
+    pub decision: Option<String>,
     pub observation_ref: Option<String>,
     pub delivery_ref: Option<String>,
     /// The snapshot would show this agent's lease, if it had one.
@@ -122,9 +124,9 @@ impl Draft {
             }
             let row = members.next_if(|row| row.id == holder);
             let row = row.unwrap_or_else(|| Row { id: holder.to_owned(), ..Row::default() });
-            let Summary { work, needs_decision, observation_ref, delivery_ref } =
+            let Summary { work, needs_decision, decision, observation_ref, delivery_ref } =
                 work::summarise(held);
-            rows.push(Row { work, needs_decision, observation_ref, delivery_ref, ..row });
+            rows.push(Row { work, needs_decision, decision, observation_ref, delivery_ref, ..row });
         }
         rows.extend(members);
         Ok(Self { rows, work_known: true, leases_known: false, grants: FxHashMap::default() })

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::document::Document;
-use super::field::Object;
+use super::field::{Field, Object};
 use super::goal::{Draft, Goal, Grant, Members};
 use super::names::{self, GOAL_RULE, Unfit};
 use super::node::Node;
@@ -136,6 +136,63 @@ pub(super) fn names_listed(document: &Document, goal: &str) -> Result<[Vec<Strin
     Ok(names)
 }
 
+/// A value that names a goal, or one of its agents.
+pub(super) struct Mention<'a> {
+    pub value: Field<'a>,
+    pub form: Form,
+    pub goal: String,
+    pub agent: Option<String>,
+}
+
+/// What of an address a value spells.
+pub(super) enum Form {
+    Goal,
+    Agent,
+    Both,
+}
+
+/// Every such value, in the order written.
+pub(super) fn mentions<'a>(
+    document: &Document<'a>,
+    own: &str,
+) -> Result<Vec<Mention<'a>>, Problem> {
+    let root = Node::root(document);
+    let [_, goal, agents, stewards, delegations, work] = root.members(FIELDS)?;
+    let mut found =
+        vec![Mention { value: goal.value, form: Form::Goal, goal: own.into(), agent: None }];
+    let mut add = |value: Field<'a>, form, goal: &str, agent: &str| {
+        found.push(Mention { value, form, goal: goal.into(), agent: Some(agent.into()) });
+    };
+    agents.each(&mut |entry| {
+        let [id, _] = agent_members(&entry)?;
+        agent_id(id).map(|agent| add(id.value, Form::Agent, own, &agent))
+    })?;
+    work.each(&mut |entry| {
+        let [.., claimed_by, _, _, _] = entry.members(WORK_FIELDS)?;
+        let holder = claimed_by.optional_text()?.and_then(names::agent_id);
+        holder.inspect(|agent| add(claimed_by.value, Form::Agent, own, agent));
+        Ok(())
+    })?;
+    for list in [stewards, delegations] {
+        list.each(&mut |entry| {
+            let address = holder(entry, own)?;
+            let (goal, agent) = address.split_once('/').unwrap_or_default();
+            if entry.is_object() {
+                let parts =
+                    entry.members(["goal", "agent"])?.into_iter().zip([Form::Goal, Form::Agent]);
+                let written = parts.filter(|(part, _)| !part.value.is_null());
+                written.for_each(|(part, form)| add(part.value, form, goal, agent));
+            } else {
+                let form = if entry.value.0.contains('/') { Form::Both } else { Form::Agent };
+                add(entry.value, form, goal, agent);
+            }
+            Ok(())
+        })?;
+    }
+    found.sort_by_key(|mention| mention.value.0.as_ptr());
+    Ok(found)
+}
+
 /// An item that nobody has claimed comes back with an empty holder.
 fn work_item<'a>(
     entry: Node<'_, 'a>,
@@ -156,10 +213,12 @@ fn work_item<'a>(
     let time = time(updated_at)?;
     let blocker = blocker.optional_text()?.and_then(|text| shareable(&text, 160));
     let holder = claimed_by.optional_text()?.map(|name| checked_agent_id(claimed_by, name));
+    let needs_decision = blocker.is_some() && matches!(status, "open" | "blocked");
     Ok(Item {
         holder: holder.transpose()?.unwrap_or_default(),
         finished: status == "done",
-        needs_decision: blocker.is_some() && matches!(status, "open" | "blocked"),
+        needs_decision,
+        question: blocker.clone().filter(|_| needs_decision),
         readiness: match status {
             "open" if blocker.is_some() => Readiness::Blocker,
             "open" => Readiness::Runnable,

@@ -15,6 +15,8 @@ pub(super) struct Item<'a> {
     pub finished: bool,
     /// Its holder waits for a decision, whichever item is current.
     pub needs_decision: bool,
+    /// What is to be decided.
+    pub question: Option<String>,
     pub readiness: Readiness,
     /// Chosen as the holder's next action.
     pub selected: bool,
@@ -99,6 +101,7 @@ impl Time<'_> {
 pub(crate) struct Summary {
     pub work: Option<Box<Work>>,
     pub needs_decision: bool,
+    pub decision: Option<String>,
     pub observation_ref: Option<String>,
     pub delivery_ref: Option<String>,
 }
@@ -125,6 +128,7 @@ pub(super) fn summarise(items: &mut [Box<Item<'_>>]) -> Summary {
     });
     let needs_decision = items.iter().any(|item| item.needs_decision)
         || work.as_ref().is_some_and(|work| work.status == "blocked");
+    let decision = items.iter_mut().find_map(|item| item.question.take());
 
     let length = items.len().min(SHORTLIST);
     let shortlist = &mut items[..length];
@@ -135,6 +139,7 @@ pub(super) fn summarise(items: &mut [Box<Item<'_>>]) -> Summary {
     Summary {
         work,
         needs_decision,
+        decision,
         observation_ref: shortlist.iter_mut().find_map(|item| item.observation_ref.take()),
         delivery_ref: shortlist.iter_mut().find_map(|item| item.delivery_ref.take()),
     }

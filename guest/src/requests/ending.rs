@@ -2,6 +2,7 @@
 
 use super::Ended;
 use crate::delivery::{DECLINED, Message, Phase};
+use crate::presence::STATUS_MS;
 use crate::store::Stamp;
 use crate::turns::{Start, Text, Turn, TurnRecord};
 use crate::wit::{Ending, ExitStatus, TurnEnding};
@@ -12,8 +13,6 @@ const IDLE_MS: u64 = 1_500;
 const UNREPORTED_MS: u64 = 5_000;
 /// How long a turn that finished with no text waits for another hook to give one.
 const TEXT_MS: u64 = 1_000;
-/// How long a process that is gone waits for its exit status.
-const STATUS_MS: u64 = 500;
 
 /// What is known of the process that took a request.
 pub enum Taker<'a> {

@@ -83,6 +83,7 @@ fn ending_in_words(message: &Message, ended: &Ended) -> String {
         (Ending::Exited, ..) => format!("{name}'s process ended before it answered"),
         (_, "expired", _) => format!("it expired before {name} took it"),
         (_, "cleared", _) => format!("the operator cleared it before {name} took it"),
+        (_, "goal_removed", _) => "the operator removed its asker's goal".into(),
         (_, "never_confirmed", _) => {
             format!("{name} was never seen to take it, and it is no longer followed")
         }

@@ -64,13 +64,17 @@ impl Ended {
     }
 
     pub fn name(&self) -> &'static str {
-        match self.ending {
-            Ending::Answered => "answered",
-            Ending::Finished => "finished",
-            Ending::Interrupted => "interrupted",
-            Ending::Exited => "exited",
-            Ending::Dropped => "dropped",
-        }
+        ending_name(self.ending)
+    }
+}
+
+pub fn ending_name(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Answered => "answered",
+        Ending::Finished => "finished",
+        Ending::Interrupted => "interrupted",
+        Ending::Exited => "exited",
+        Ending::Dropped => "dropped",
     }
 }
 

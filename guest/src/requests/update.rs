@@ -10,6 +10,7 @@ use super::ending::{self, Decision, Facts, Taker};
 use super::{BETWEEN_CALLS_MS, Request, Stuck, notice};
 use crate::context::Context;
 use crate::delivery::{Event, Message, Phase, Proof};
+use crate::history::History;
 use crate::presence::Session;
 use crate::runtime::Guard;
 use crate::store::{Batch, MESSAGES_PER_COMMIT, keys, records};
@@ -23,6 +24,10 @@ const LATE_REPORT_MS: u64 = 5_000;
 pub async fn bring_up_to_date(cx: &Rc<Context>, agent: &Address) -> Result<Option<u64>, Problem> {
     let lock = cx.store.lock().await;
     let session = cx.sessions.latest(agent);
+    // An exit comes before the endings that it brings.
+    if let Some(ended) = session.as_ref().filter(|session| session.has_ended()) {
+        History::store_news(cx, &lock, ended).await?;
+    }
     let mut update = Update {
         cx,
         session: session.as_deref(),

@@ -12,6 +12,8 @@ use crate::wit::{Classification, Cursor, Detail, Liveness};
 const MAX_PLACEHOLDER_BYTES: usize = 1_000;
 /// How many of a transcript's placeholders, from its end, may be the new one.
 const RECENT_PLACEHOLDERS: usize = 16;
+/// How many rows a dialog may have below its question.
+const DIALOG_ROWS: usize = 12;
 const TOO_COSTLY: &str =
     "the profile's patterns cost too much on this screen; simplify them, or use a smaller terminal";
 
@@ -127,6 +129,19 @@ impl Reading {
         self.takes_prompt
             && !shown.is_empty()
             && (self.stands_for(shown, pasted) || echo::is_all_or_tail(shown, pasted))
+    }
+
+    /// The last question near the foot of a blocked screen, without any frame around it.
+    pub fn question(&self) -> Option<&str> {
+        let is_frame = |glyph: char| glyph.is_whitespace() || ('─'..='▟').contains(&glyph);
+        let rows = self.outside.lines().rev().map(|row| row.trim_matches(is_frame));
+        let mut near = rows.filter(|row| !row.is_empty()).take(DIALOG_ROWS);
+        // Some put the choices on the same row. A key hint such as `? for help` is no question.
+        let has_choices =
+            |row: &&str| row.split(' ').any(|word| word.len() > 1 && word.ends_with('?'));
+        let question =
+            near.clone().find(|row| row.ends_with('?')).or_else(|| near.find(has_choices));
+        question.filter(|_| self.liveness == Liveness::Blocked)
     }
 
     /// The height of the input's text, blank rows included. It is 0 with no input.

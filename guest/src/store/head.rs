@@ -16,6 +16,9 @@ pub struct Head {
     pub revision: u64,
     pub last_number: u64,
     pub paused: bool,
+    /// The position of the last event.
+    #[serde(default)]
+    pub last_event: u64,
 }
 
 // An id is the message's number, scrambled one to one so that it does not count other goals' traffic.

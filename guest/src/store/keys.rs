@@ -9,6 +9,8 @@
 //! | `turns/GOAL/AGENT` | a process, and its [`TurnRecord`](crate::turns::TurnRecord) |
 //! | `transcript/GOAL/AGENT/TIME` | an ended [`Turn`] |
 //! | `binding/GOAL/AGENT`, `chain/GOAL/AGENT` | an agent's binding, and its chain |
+//! | `life/GOAL/AGENT` | its process's [`Life`](crate::history::Life) |
+//! | `event/POSITION` | a [`Record`](crate::history::Record) of the history |
 //! | `shared/GOAL/AGENT` | empty: its bound session has moved to a shared process |
 //! | `open/NUMBER`, `goal/GOAL/NUMBER`, `party/GOAL/AGENT/NUMBER` | empty: indexes of messages |
 //! | `key/DIGEST`, `body/DIGEST` | the number of the message that a repeat returns |
@@ -33,6 +35,25 @@ pub const OPEN: &str = "open/";
 pub const BINDINGS: &str = "binding/";
 pub const SHARED: &str = "shared/";
 pub const CHAINS: &str = "chain/";
+pub const LIVES: &str = "life/";
+pub const EVENTS: &str = "event/";
+/// Under each of these, an agent that was bound may have one record.
+pub const OF_SESSION: [&str; 5] = [BINDINGS, CHAINS, SHARED, TURNS, LIVES];
+
+/// The least position of an event at this time. Positions follow the clock, so that a time can be
+/// looked up, and never go back with it.
+pub fn position_at(wall_ms: i64) -> u64 {
+    u64::try_from(wall_ms).unwrap_or_default().min((1 << 52) - 1) << 10
+}
+
+pub fn of_event(position: u64) -> String {
+    format!("{EVENTS}{position:016x}")
+}
+
+/// Sorts after this key, and before the next of its kind.
+pub fn after(key: &str) -> String {
+    format!("{key}!")
+}
 
 /// Keys sort by number, since the digits have a fixed width.
 pub fn numbered(prefix: &str, number: u64) -> String {
@@ -55,6 +76,10 @@ pub fn of_agent(prefix: &str, agent: &Address) -> String {
 
 pub fn goal_log(goal: &str) -> String {
     ["goal/", &escaped(goal), "/"].concat()
+}
+
+pub fn goal_transcripts(goal: &str) -> String {
+    [TRANSCRIPTS, &escaped(goal), "/"].concat()
 }
 
 pub fn party_log(agent: &Address) -> String {

@@ -3,6 +3,7 @@
 //! Whoever changes a record first takes the lock. Memory changes only after the commit is durable,
 //! so a store that fails leaves nothing to roll back.
 
+mod events;
 mod head;
 pub mod keys;
 mod opening;
@@ -17,12 +18,14 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+pub use self::events::EVENTS_PER_READ;
 pub use self::head::Head;
 pub use self::queue::Queue;
 pub use self::reading::RECORDS_PER_READ;
 pub use self::records::Stamp;
 pub use self::requests::Requests;
 use crate::delivery::Message;
+use crate::history::Record;
 use crate::runtime::{Guard, Mutex, Runtime};
 use crate::wit::{Action, Address, Change, Outcome, Problem};
 
@@ -50,6 +53,7 @@ pub struct Store {
 pub struct Batch {
     pub messages: Vec<Message>,
     pub paused: Option<bool>,
+    pub events: Vec<Record>,
     pub others: Vec<Change>,
 }
 
@@ -177,9 +181,24 @@ impl Store {
         message
     }
 
+    /// The messages in memory.
+    pub fn in_memory(&self) -> Vec<Rc<Message>> {
+        let (queues, requests) = (self.queues.borrow(), self.requests.borrow());
+        let all =
+            queues.values().flat_map(Queue::all).chain(requests.values().flat_map(Requests::all));
+        let by_number: BTreeMap<_, _> = all.map(|message| (message.number, message)).collect();
+        by_number.into_values().cloned().collect()
+    }
+
+    /// Drops a target's lists from memory, once its messages are stored under another.
+    pub fn forget(&self, _: &Guard, target: &Address) {
+        self.queues.borrow_mut().remove(target);
+        self.requests.borrow_mut().remove(target);
+    }
+
     /// Returns the messages that it changed.
     pub async fn commit(&self, lock: &Guard, batch: Batch) -> Result<Vec<Rc<Message>>, Problem> {
-        let Batch { mut messages, paused, others: mut changes } = batch;
+        let Batch { mut messages, paused, events, others: mut changes } = batch;
         let mut head = self.head.get();
         head.revision = head.revision.wrapping_add(1);
         head.paused = paused.unwrap_or(head.paused);
@@ -191,6 +210,10 @@ impl Store {
             changes.push(records::put_message(key(keys::MESSAGES), message));
             let index = if message.is_in_memory() { records::mark } else { records::delete };
             changes.push(index(key(keys::OPEN)));
+        }
+        for event in &events {
+            head.last_event = keys::position_at(event.at.wall_ms).max(head.last_event + 1);
+            changes.push(records::put(keys::of_event(head.last_event), event));
         }
         changes.push(records::put(keys::HEAD.into(), &head));
 

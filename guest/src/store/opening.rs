@@ -13,6 +13,7 @@ pub struct Restored {
     pub bindings: Vec<(Binding, bool)>,
     pub chains: Vec<Entry>,
     pub turns: Vec<Entry>,
+    pub lives: Vec<Entry>,
     /// The messages that were being written, as they are now: in doubt.
     pub interrupted: Vec<Rc<Message>>,
 }
@@ -41,6 +42,7 @@ impl Store {
         let stored = all(keys::BINDINGS).await?;
         let bindings = stored.iter().map(read).collect::<Result<_, _>>()?;
         let (chains, turns) = (all(keys::CHAINS).await?, all(keys::TURNS).await?);
+        let lives = all(keys::LIVES).await?;
 
         head.run = head.run.wrapping_add(1);
         self.head.set(head);
@@ -52,6 +54,6 @@ impl Store {
                 None => drop(self.remember(lock, message)),
             }
         }
-        Ok(Restored { bindings, chains, turns, interrupted })
+        Ok(Restored { bindings, chains, turns, lives, interrupted })
     }
 }

@@ -46,6 +46,10 @@ impl Queue {
         [&self.queued, &self.under_way, &self.unconfirmed].iter().find_map(|it| it.get(&number))
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Rc<Message>> {
+        self.under_way.values().chain(self.queued()).chain(self.unconfirmed())
+    }
+
     /// The messages of which nothing is written, or about to be.
     pub fn queued(&self) -> impl ExactSizeIterator<Item = &Rc<Message>> {
         self.queued.values()

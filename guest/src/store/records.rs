@@ -183,6 +183,11 @@ pub fn read<T: DeserializeOwned>(entry: &Entry) -> Result<T, Problem> {
     }
 }
 
+/// The record under a key of a scan's entries, if it is there and can be read.
+pub fn find<T: DeserializeOwned>(entries: &[Entry], key: &str) -> Option<T> {
+    read(&entries[entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok()?]).ok()
+}
+
 pub fn damaged(key: &str, why: impl std::fmt::Display) -> Problem {
     let reason = format!(
         "the stored record {key:?} cannot be read ({why}); nothing was changed. \

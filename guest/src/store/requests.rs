@@ -31,6 +31,10 @@ impl Requests {
         self.queued.get(&number).or_else(|| self.begun.get(&number))
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Rc<Message>> {
+        self.begun().chain(self.queued.values())
+    }
+
     /// Those that are no longer queued.
     pub fn begun(&self) -> impl Iterator<Item = &Rc<Message>> {
         self.begun.values()

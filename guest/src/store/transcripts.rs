@@ -47,11 +47,9 @@ impl Store {
             // An agent's turns are in order, so after a young one the next agent's come.
             let agent = last.key.rsplit_once('/').map_or(&*last.key, |(agent, _)| agent);
             range = match is_old(last) {
-                true => Range {
-                    start: format!("{}!", last.key),
-                    limit: RECORDS_PER_READ as u32,
-                    ..range
-                },
+                true => {
+                    Range { start: keys::after(&last.key), limit: RECORDS_PER_READ as u32, ..range }
+                }
                 false => Range { start: format!("{agent}/\x7f"), limit: 1, ..range },
             };
             if !others.is_empty() {

@@ -32,12 +32,22 @@ impl Store {
             if messages.last().is_some_and(|message| !is_old(message.accepted)) {
                 return Ok(());
             }
-            range = Range { start: after(last), limit: RECORDS_PER_READ as u32, ..range };
+            range =
+                Range { start: keys::after(&last.key), limit: RECORDS_PER_READ as u32, ..range };
         }
     }
 
     /// Every key that exists for this message's sake.
     async fn keys_of(&self, message: &Message) -> Result<Vec<String>, Problem> {
+        let (_, bodies) = self.body_keys(message).await?;
+        let own = [keys::MESSAGES, keys::TEXTS, keys::ANSWERS]
+            .map(|it| keys::numbered(it, message.number));
+        let own = own.into_iter().chain(keys::in_logs(message));
+        Ok(own.chain(bodies).chain(message.keys.clone()).collect())
+    }
+
+    /// A message's body, and the `body/` keys by which a repeat finds it.
+    pub async fn body_keys(&self, message: &Message) -> Result<(String, Vec<String>), Problem> {
         let body = match self.body(message).await {
             Err(problem) if problem.code == "store_damaged" => String::new(),
             body => body?,
@@ -55,9 +65,7 @@ impl Store {
         // A later message with the same body may have taken the record over.
         let is_own = |entry: &Entry| records::read(entry) == Ok(message.number);
         let bodies = self.fetch(bodies).await?.into_iter().filter(is_own).map(|entry| entry.key);
-        let own = [keys::MESSAGES, keys::TEXTS, keys::ANSWERS]
-            .map(|it| keys::numbered(it, message.number));
-        Ok(bodies.chain(own).chain(keys::in_logs(message)).chain(message.keys.clone()).collect())
+        Ok((body, bodies.collect()))
     }
 
     /// The keys of the damaged records in one page of messages, and where the next page starts.
@@ -86,13 +94,9 @@ impl Store {
                     Ok(_) => {}
                 }
             }
-            range.start = entries.last().map_or_else(|| range.end.clone(), after);
+            range.start =
+                entries.last().map_or_else(|| range.end.clone(), |it| keys::after(&it.key));
         }
         Ok((damaged, None))
     }
-}
-
-/// Sorts after this entry's key, and before the next message's.
-fn after(entry: &Entry) -> String {
-    format!("{}!", entry.key)
 }

@@ -136,6 +136,14 @@ fn step(random: &mut Rng, now: &Value, has_additions: bool) -> Value {
         json!(["inspect", "$sent"]),
         json!(["withdraw", "$sent"]),
         json!(["everyone"]),
+        json!([
+            "events",
+            random.bool().then_some(number as i64),
+            pick(random, &[None, Some("evt_0"), Some("x")]),
+            0
+        ]),
+        json!(["expect-exit", agent]),
+        json!(["retire-goal", pick(random, &["shop", "bank"]), random.bool(), null]),
     ];
     let screen = json!({"columns": 80, "rows": 2, "ansi": words, "cursor": null, "title": words, "alternate": random.bool()});
     let direct = [

@@ -22,6 +22,7 @@ interface Replies {
   confirmRead: "done";
   ask: "receipt";
   withdraw: "receipt";
+  expectExit: "done";
 }
 
 /** The parameters of each function on an exchange, in both versions of the WIT. */

@@ -53,6 +53,8 @@ export type {
   TurnReport,
 } from "../generated/interfaces/peerage-core-turns.js";
 export type { NodeAddress } from "../generated/interfaces/peerage-core-nodes.js";
+export type { HistoryEvent, HistoryPage } from "../generated/interfaces/peerage-core-history.js";
+export type { Moved, NameChange } from "../generated/interfaces/peerage-core-renaming.js";
 export type { Notice, Summary, Verification } from "../generated/interfaces/peerage-core-upkeep.js";
 
 export { type Additions, type Loader, OPERATOR, Peerage, agent, problemOf } from "./component.js";

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::document::Document;
 use super::field::Field;
-use super::goal::{Draft, Goal, Members};
+use super::goal::{Draft, Goal, Members, Row};
 use super::work::Lease;
 use super::{names, text};
 use crate::wit::Problem;
@@ -198,15 +198,19 @@ impl Gathered<'_, '_> {
 }
 
 fn add_gates(gates: &FirstCopies, draft: &mut Draft) {
-    let mut everyone = false;
+    let mut for_everyone = None;
+    let hold = |row: &mut Row, gate: &Todo| {
+        row.needs_decision = true;
+        row.decision = row.decision.take().or_else(|| gate.question());
+    };
     for gate in gates.kept.iter().map(|kept| kept.todo).filter(|todo| todo.is_open_gate()) {
-        everyone |= gate.global_gate.boolean() == Some(true);
+        for_everyone = for_everyone.or((gate.global_gate.boolean() == Some(true)).then_some(gate));
         if let Some(row) = agent_id(gate.blocks_agent).and_then(|agent| draft.row(&agent)) {
-            row.needs_decision = true;
+            hold(row, gate);
         }
     }
-    for row in &mut draft.rows {
-        row.needs_decision |= everyone && row.registered;
+    if let Some(gate) = for_everyone {
+        draft.rows.iter_mut().filter(|row| row.registered).for_each(|row| hold(row, gate));
     }
 }
 

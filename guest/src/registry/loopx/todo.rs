@@ -53,6 +53,11 @@ impl<'a> Todo<'a> {
         self.task_class.trimmed() == "user_gate" && !is_finished(&self.status())
     }
 
+    /// What a blocker or a gate asks.
+    pub fn question(&self) -> Option<String> {
+        screened(self.title.or(self.text), 160)
+    }
+
     /// `None` if nobody holds it. `only_hinted`: it is known only as a lane's next action.
     pub fn item(&self, only_hinted: bool) -> Option<Item<'a>> {
         let claimant = agent_id(self.claimed_by);
@@ -62,10 +67,12 @@ impl<'a> Todo<'a> {
         let time = self.time();
         let [handoff_id, evidence_refs] = self.handoff_note.pick(["handoff_id", "evidence_refs"]);
         let finished = is_finished(&status);
+        let needs_decision = class == "blocker" && matches!(&*status, "open" | "blocked");
         Some(Item {
             holder,
             finished,
-            needs_decision: class == "blocker" && matches!(&*status, "open" | "blocked"),
+            needs_decision,
+            question: needs_decision.then(|| self.question()).flatten(),
             readiness: self.readiness(&status, &class),
             selected: self.selected_by.is_set()
                 || self.schema_version.trimmed() == "agent_lane_next_action_v0"

@@ -26,6 +26,8 @@ pub struct TurnRecord {
     reports_finishes: bool,
     count: u64,
     running: Option<Turn>,
+    #[serde(default)]
+    last_ended_ms: Option<i64>,
     #[serde(skip)]
     ended: VecDeque<Turn>,
     /// What was offered during the running turn. An agent takes that after a tool, or as its next turn.
@@ -56,13 +58,14 @@ impl TurnRecord {
         let running = self.running.clone().filter(|turn| turn.start != Start::Signalled);
         let running =
             running.map(|turn| Turn { prompt: turn.prompt.filter(|_| keeps_prompt), ..turn });
-        let Self { reports_finishes, count, .. } = *self;
+        let Self { reports_finishes, count, last_ended_ms, .. } = *self;
         let conversation = self.conversation.clone();
         (running.is_some() || reports_finishes || conversation.is_some()).then(|| Self {
             conversation,
             reports_finishes,
             count,
             running,
+            last_ended_ms,
             ..Self::default()
         })
     }
@@ -77,6 +80,10 @@ impl TurnRecord {
 
     pub fn question(&self) -> Option<&Text> {
         self.question.as_ref()
+    }
+
+    pub fn last_ended_ms(&self) -> Option<i64> {
+        self.last_ended_ms
     }
 
     pub fn running(&self) -> Option<&Turn> {
@@ -203,6 +210,7 @@ impl TurnRecord {
 
     fn keep(&mut self, turn: Turn) {
         self.revision += 1;
+        self.last_ended_ms = turn.end.as_ref().map(|end| end.at.wall_ms);
         self.ended.push_back(Turn { changed_in: self.revision, ..turn });
         if self.ended.len() > RECENT_TURNS {
             self.ended.pop_front();

@@ -1,0 +1,166 @@
+//! One event, as it is stored. A case or a field is only ever added, the latter with a default.
+
+use serde::{Deserialize, Serialize};
+
+use super::Exit;
+use crate::delivery::Message;
+use crate::requests::ending_name;
+use crate::store::records::{StoredAddress, StoredEnding};
+use crate::store::{Stamp, Store};
+use crate::wit::{Address, Detail, Ending, HistoryEvent};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub at: Stamp,
+    #[serde(with = "StoredAddress")]
+    pub agent: Address,
+    pub fact: Fact,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    Started {
+        kind: Option<String>,
+        folder: String,
+    },
+    Blocked {
+        question: Option<String>,
+    },
+    Unblocked,
+    Exited(Exit),
+    Message {
+        #[serde(with = "StoredAddress")]
+        sender: Address,
+        number: u64,
+        is_request: bool,
+        in_reply_to: Option<String>,
+        preview: String,
+    },
+    Ending {
+        #[serde(with = "StoredAddress")]
+        sender: Address,
+        number: u64,
+        #[serde(with = "StoredEnding")]
+        ending: Ending,
+    },
+    /// With `of_goal`, the record's agent is that goal's operator.
+    Renamed {
+        former: String,
+        of_goal: bool,
+    },
+}
+
+impl Record {
+    pub fn of_new(message: &Message) -> Self {
+        let fact = Fact::Message {
+            sender: message.sender.clone(),
+            number: message.number,
+            is_request: message.request.is_some(),
+            in_reply_to: message.in_reply_to.clone(),
+            preview: message.preview().to_owned(),
+        };
+        Self { at: message.accepted, agent: message.target.clone(), fact }
+    }
+
+    pub fn of_ended(message: &Message) -> Option<Self> {
+        let ended = message.request.as_ref()?.ended()?;
+        let (sender, number) = (message.sender.clone(), message.number);
+        let fact = Fact::Ending { sender, number, ending: ended.ending };
+        Some(Self { at: ended.at, agent: message.target.clone(), fact })
+    }
+
+    pub fn sender(&self) -> Option<&Address> {
+        match &self.fact {
+            Fact::Message { sender, .. } | Fact::Ending { sender, .. } => Some(sender),
+            _ => None,
+        }
+    }
+
+    pub fn parties_mut(&mut self) -> impl Iterator<Item = &mut Address> {
+        let sender = match &mut self.fact {
+            Fact::Message { sender, .. } | Fact::Ending { sender, .. } => Some(sender),
+            _ => None,
+        };
+        sender.into_iter().chain([&mut self.agent])
+    }
+
+    pub fn into_event(self, id: String, store: &Store) -> HistoryEvent {
+        let (explanation, sender) = (self.in_words(), self.sender().cloned());
+        let (mut number, mut ending, mut exit) = (None, None, None);
+        let flag = |is_set: bool| is_set.then(|| true.to_string());
+        let (kind, details) = match self.fact {
+            Fact::Started { kind, folder } => {
+                ("started", vec![("kind", kind), ("folder", Some(folder))])
+            }
+            Fact::Blocked { question } => ("blocked", vec![("question", question)]),
+            Fact::Unblocked => ("unblocked", Vec::new()),
+            Fact::Exited(how) => {
+                exit = how.status;
+                ("exited", vec![("crashed", flag(how.is_crash()))])
+            }
+            Fact::Message { number: own, is_request, in_reply_to, preview, .. } => {
+                number = Some(own);
+                let (request, preview) = (flag(is_request), Some(preview));
+                let details =
+                    vec![("request", request), ("in_reply_to", in_reply_to), ("preview", preview)];
+                ("message", details)
+            }
+            Fact::Ending { number: own, ending: how, .. } => {
+                (number, ending) = (Some(own), Some(how));
+                ("ending", Vec::new())
+            }
+            Fact::Renamed { former, .. } => ("renamed", vec![("former_name", Some(former))]),
+        };
+        let given = |(name, value): (&str, Option<String>)| Some(Detail::new(name, value?));
+        HistoryEvent {
+            id,
+            at_ms: self.at.wall_ms,
+            kind: kind.into(),
+            agent: self.agent,
+            sender,
+            message_id: number.map(|number| store.id_of_number(number)),
+            ending,
+            exit,
+            explanation,
+            details: details.into_iter().filter_map(given).collect(),
+        }
+    }
+
+    fn in_words(&self) -> String {
+        let Address { goal, agent } = &self.agent;
+        let from = self.sender().map_or(String::new(), |sender| match sender.goal == *goal {
+            true => sender.agent.clone(),
+            false => format!("{}/{}", sender.goal, sender.agent),
+        });
+        match &self.fact {
+            Fact::Started { kind, folder } => {
+                let kind = kind.as_ref().map(|kind| format!(" as {kind}")).unwrap_or_default();
+                let place = if folder.is_empty() { "" } else { " in " };
+                format!("{agent} started{kind}{place}{folder}")
+            }
+            Fact::Blocked { question: Some(question) } => {
+                format!("{agent} is at a dialog: {question}")
+            }
+            Fact::Blocked { question: None } => format!("{agent} is at a dialog or menu"),
+            Fact::Unblocked => format!("{agent} is past its dialog"),
+            Fact::Exited(exit) if exit.was_stopped || exit.status.is_none() => {
+                format!("{agent} was {}", exit.in_words())
+            }
+            Fact::Exited(exit) => format!("{agent} {}", exit.in_words()),
+            Fact::Message { is_request, in_reply_to, preview, .. } => {
+                let verb = match (is_request, in_reply_to) {
+                    (true, _) => "asked",
+                    (_, Some(_)) => "replied to",
+                    _ => "wrote to",
+                };
+                format!("{from} {verb} {agent}: {preview}")
+            }
+            Fact::Ending { ending, .. } => {
+                format!("the request from {from} to {agent} ended as {}", ending_name(*ending))
+            }
+            Fact::Renamed { former, of_goal: true } => format!("the goal {former} is now {goal}"),
+            Fact::Renamed { former, .. } => format!("{former} is now {agent}"),
+        }
+    }
+}
