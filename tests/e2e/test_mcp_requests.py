@@ -136,4 +136,4 @@ def test_each_agent_has_its_folder_and_branch(peerage, pty, connect):
     assert [(it["folder"], it["branch"]) for it in listed] == list(
         zip(map(str, folders), branches, strict=True)
     )
-    assert [it["branch"] for it in peerage("ls", "--branches")["rows"]] == branches
+    assert [it["branch"] for it in peerage("ls")["rows"]] == branches

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::{ArgValueCandidates, ArgValueCompleter};
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Span, Timestamp, Zoned, civil};
 use peerage_host::Mode;
 
 use crate::agents::KindParser;
@@ -31,7 +31,7 @@ pub struct Arguments {
     /// With json, one document on standard output, for refusals too
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
-    /// The goal, where your binding, the folder or there being only one does not settle it
+    /// The goal, where your binding, the project or there being only one does not settle it
     #[arg(long, global = true, value_name = "GOAL", add = ArgValueCandidates::new(goal_names))]
     pub goal_id: Option<String>,
     #[command(subcommand)]
@@ -63,6 +63,23 @@ pub enum Command {
         /// Only end its stewardship of, or delegation to, this other goal
         #[arg(long, value_name = "GOAL")]
         from_goal: Option<String>,
+    },
+    /// Give an agent another name. It goes on running, and its messages follow
+    #[command(after_help = "Example:\n  peerage rename w1 api")]
+    Rename {
+        #[command(flatten)]
+        agent: Agent,
+        #[command(flatten)]
+        renaming: Renaming,
+    },
+    /// List the goals, or rename or remove one
+    #[command(after_help = "Examples:
+  peerage goals
+  peerage goals rename shop-2 billing
+  peerage goals remove spike")]
+    Goals {
+        #[command(subcommand)]
+        order: Option<Goals>,
     },
     /// Start an agent in this terminal, under a registered name
     #[command(after_help = "Examples:
@@ -187,6 +204,11 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
         #[command(flatten)]
         acting: Acting,
     },
+    /// Show what has happened: starts, dialogs, exits, messages and endings
+    #[command(after_help = "Examples:
+  peerage events --since 2h
+  peerage events --since 0 --follow --format json")]
+    Events(Events),
     /// Show waiting messages. An agent's call marks its own read; the operator's only looks
     #[command(after_help = "Examples:\n  peerage inbox\n  peerage inbox docs")]
     Inbox {
@@ -262,7 +284,7 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
         #[arg(long)]
         dry_run: bool,
     },
-    /// Watch a goal live
+    /// Watch a goal live or, outside a project, all of them
     #[command(
         after_help = "Example:\n  peerage watch --notify 'notify-send peerage \"$PEERAGE_NOTICE\"'"
     )]
@@ -297,7 +319,7 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
         #[arg(value_parser = ["bash", "zsh", "fish", "elvish"])]
         shell: String,
     },
-    /// Print the manual page
+    /// Print the manual: as text on a terminal, and otherwise as a page for `man`
     #[command(after_help = "Example:\n  peerage man | man -l -")]
     Man,
     /// Report an agent's event, or with `link` speak to its plugin
@@ -363,7 +385,7 @@ pub struct Run {
     /// codex, claude, gemini, opencode, pi or a profile of your own; guessed from the command
     #[arg(long)]
     pub kind: Option<String>,
-    /// First register the name, and make a goal for this folder if there is none
+    /// First register the name, and make a goal for this project if there is none
     #[arg(long)]
     pub register: bool,
     /// Run the command as it is, without handing the agent peerage's tools and hooks
@@ -394,9 +416,6 @@ pub struct Directory {
     /// The most rows on a page, up to 1000 [default: 24]
     #[arg(long)]
     pub limit: Option<u32>,
-    /// Add the git branch of each running agent's folder
-    #[arg(long, conflicts_with = "registry")]
-    pub branches: bool,
     /// List this snapshot, or - for standard input, with no daemon and no state
     #[arg(long, value_name = "FILE")]
     pub registry: Option<PathBuf>,
@@ -406,6 +425,56 @@ pub struct Directory {
     /// The time to list it at, such as 2026-03-10T12:00:00Z
     #[arg(long, value_name = "TIME", requires = "registry")]
     pub now: Option<Timestamp>,
+}
+
+impl Directory {
+    /// Whether it asks for nothing that only one goal has.
+    pub fn may_list_all(&self) -> bool {
+        self.registry.is_none() && self.cursor.is_none() && self.acting.agent_id.is_none()
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Goals {
+    /// List them, as `peerage goals` does
+    #[command(hide = true)]
+    List,
+    /// Give a goal another id. Its agents go on running, and its messages follow
+    Rename {
+        #[arg(add = ArgValueCandidates::new(goal_names))]
+        goal: String,
+        #[command(flatten)]
+        renaming: Renaming,
+    },
+    /// Remove a goal none of whose agents is running
+    Remove {
+        #[arg(add = ArgValueCandidates::new(goal_names))]
+        goal: String,
+        /// Clear the messages that still wait, and do not be refused for them
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Renaming {
+    #[arg(value_name = "NEW_NAME")]
+    pub to: String,
+    /// The registry has the new name already; only move what is stored under the old one
+    #[arg(long)]
+    pub resume: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Events {
+    /// Only from this time on: 2h for two hours ago, or 2026-03-10, or 2026-03-10T12:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
+    pub since: Option<Timestamp>,
+    /// Stay, and print each event as it comes; with --format json, one object a line
+    #[arg(long, short)]
+    pub follow: bool,
+    #[command(flatten)]
+    pub acting: Acting,
 }
 
 #[derive(Debug, Args)]
@@ -576,6 +645,19 @@ fn duration(text: &str) -> Result<Duration, String> {
         Err(_) => text.trim().parse::<SignedDuration>().ok().and_then(|it| it.try_into().ok()),
     };
     parsed.ok_or_else(|| "write seconds, or a time such as 500ms, 10m or 2h".to_owned())
+}
+
+/// How long ago, or when. A time with no zone is local, as `events` prints it.
+fn past_time(text: &str) -> Result<Timestamp, String> {
+    let (text, now) = (text.trim(), Zoned::now());
+    let local = |time: civil::DateTime| time.to_zoned(now.time_zone().clone()).ok();
+    let earlier = duration(text).ok().and_then(|ago| now.checked_sub(ago).ok());
+    let earlier = earlier.or_else(|| now.checked_sub(text.parse::<Span>().ok()?.abs()).ok());
+    let earlier = earlier.or_else(|| local(text.parse().ok()?));
+    let earlier = earlier.or_else(|| local(now.date().to_datetime(text.parse().ok()?)));
+    text.parse().ok().or(earlier.map(|time| time.timestamp())).ok_or_else(|| {
+        "write how long ago, such as 10m, 2h or 3d, or a time with the year first: 2026-03-10 12:00".to_owned()
+    })
 }
 
 /// A message may start with a dash, as a list does, but a mistyped flag must not be sent as one.

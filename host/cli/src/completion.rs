@@ -3,12 +3,10 @@
 use std::ffi::OsStr;
 
 use clap_complete::CompletionCandidate;
-use peerage_host::{Page, Request};
 
-use crate::call;
 use crate::client::Client;
+use crate::commands::directory::listings_here;
 use crate::home::Home;
-use crate::show::listing::Listing;
 use crate::show::safe;
 
 /// A key press must not make a home.
@@ -17,11 +15,9 @@ fn client() -> Option<Client> {
 }
 
 pub fn agent_names() -> Vec<CompletionCandidate> {
-    let listing = client().and_then(|client| {
-        let page = Page { cursor: None, size: Some(1000) };
-        Listing::parse(&call!(client, Request::Directory { page } => Packet).ok()?).ok()
-    });
-    let rows = listing.into_iter().flat_map(|listing| listing.rows).filter(|row| row.registered);
+    let listing = client().and_then(|client| listings_here(&client).ok());
+    let rows =
+        listing.into_iter().flatten().flat_map(|listing| listing.rows).filter(|row| row.registered);
     rows.map(|row| CompletionCandidate::new(&row.agent_id).help(Some(safe(row.state()).into())))
         .collect()
 }

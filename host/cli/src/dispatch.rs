@@ -19,6 +19,11 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Unregister { agent, from_goal } => {
             registry::unregister(client, &agent.name, from_goal.as_deref())
         }
+        Command::Rename { agent, renaming: new } => {
+            renaming::rename_agent(client, &agent.name, &new.to, new.resume)
+        }
+        Command::Goals { order } => goals::perform(client, order),
+        Command::Events(options) => events::events(client, &options, format),
         Command::Run(run) => run::run(client, run),
         Command::Bind { agent, location, kind } => run::bind(client, &agent.name, &location, kind),
         Command::Directory(directory) => directory::list(client, directory, format),
@@ -62,7 +67,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Demo => demo::show(format),
         Command::Conform(options) => conform::check(options),
         Command::Completions { shell } => manual::completions(&shell),
-        Command::Man => manual::page(),
+        Command::Man => manual::page(format),
         Command::Hook(hook) => {
             Ok(agents::hook(client, &hook.event, hook.kind.as_deref(), &hook.chained))
         }
@@ -81,6 +86,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
 
 fn acting(command: &Command) -> Option<&Acting> {
     match command {
+        Command::Events(events) => Some(&events.acting),
         Command::Directory(directory) => Some(&directory.acting),
         Command::Send { outgoing, .. } | Command::Ask(Ask { outgoing, .. }) => {
             Some(&outgoing.letter.acting)

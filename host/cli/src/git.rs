@@ -1,11 +1,10 @@
 //! The branch that a folder is on, read from its files: a listing starts no process for each agent.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::files;
+use peerage_daemon::project::{first_line, git_folder};
 
-const MAX_FILE_BYTES: u64 = 4096;
 const SHORT_HASH: usize = 7;
 /// What `HEAD` names in a repository that keeps its references in a reftable.
 const PLACEHOLDER: &str = ".invalid";
@@ -13,7 +12,7 @@ const PLACEHOLDER: &str = ".invalid";
 /// Its name, or `detached at COMMIT`.
 pub fn branch(folder: &str) -> Option<String> {
     let folder = Some(Path::new(folder)).filter(|it| it.is_absolute())?;
-    let head = folder.ancestors().find_map(|it| first_line(&repository(it).join("HEAD")))?;
+    let head = first_line(&folder.ancestors().find_map(git_folder)?.join("HEAD"))?;
     let Some(reference) = head.strip_prefix("ref:").map(str::trim) else {
         return detached(&head);
     };
@@ -22,19 +21,6 @@ pub fn branch(folder: &str) -> Option<String> {
             .or_else(|| detached(&git(folder, &["rev-parse", "HEAD"])?)),
         name => Some(name.to_owned()),
     }
-}
-
-/// In a worktree or a submodule, `.git` is a file that names the folder.
-fn repository(folder: &Path) -> PathBuf {
-    let own = folder.join(".git");
-    let named =
-        first_line(&own).and_then(|it| Some(folder.join(it.strip_prefix("gitdir:")?.trim())));
-    named.unwrap_or(own)
-}
-
-fn first_line(path: &Path) -> Option<String> {
-    let bytes = files::read_regular(path, MAX_FILE_BYTES).ok()?;
-    Some(String::from_utf8_lossy(&bytes).lines().next()?.to_owned())
 }
 
 fn detached(commit: &str) -> Option<String> {

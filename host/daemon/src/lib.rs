@@ -8,6 +8,7 @@ pub mod goals;
 pub mod home;
 pub mod keymap;
 pub mod notify;
+pub mod project;
 pub mod server;
 pub mod settings;
 pub mod wire;

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::build_id::BuildId;
+use crate::project::Project;
 
 /// Room for the longest message that the settings can allow, with every character escaped.
 pub const MAX_REQUEST_BYTES: u64 = 4 << 20;
@@ -47,6 +48,8 @@ pub struct CallerOptions {
     pub acting_as: Option<String>,
     pub goal: Option<String>,
     pub folder: Option<PathBuf>,
+    /// The git repository that the folder is in.
+    pub project: Option<Project>,
     /// It asks never to be taken for the operator.
     pub agents_only: bool,
 }
@@ -104,6 +107,9 @@ pub struct CallerInfo {
     pub goal: Result<String, Problem>,
     /// The goal that was made in the caller's folder, or above it.
     pub folders_goal: Option<String>,
+    /// The goals that were made in the caller's git repository, or those of them nearest to its folder.
+    #[serde(default)]
+    pub projects_goals: Vec<String>,
     pub goals: Vec<String>,
     pub kinds: Vec<String>,
     /// For the operator: the files that could not be loaded.

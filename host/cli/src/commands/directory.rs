@@ -17,6 +17,8 @@ use crate::show::listing::{self, Listing};
 use crate::show::refusal;
 use crate::{call, files, git, show};
 
+const MAX_PAGE_ROWS: u32 = 1000;
+
 /// docs/commands.md describes the file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -48,11 +50,16 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
         None => call!(client, Request::Directory { page } => Packet),
     };
     if format == Format::Text {
-        let mut listing = Listing::parse(&packet?)?;
-        if options.branches {
-            listing.add_branches();
-        }
-        return Ok(Report { text: listing.text(), ..Report::default() });
+        let text = match Listing::parse(&packet?) {
+            Err(problem) if problem.code == "goal_ambiguous" && options.may_list_all() => {
+                let goals = client.caller_info()?.goals;
+                let text =
+                    |goal: &String| Ok(listing_of(&client.for_goal(goal), options.limit)?.text());
+                goals.iter().map(text).collect::<Result<Vec<_>, Problem>>()?.join("\n")
+            }
+            listing => listing?.text(),
+        };
+        return Ok(Report { text, ..Report::default() });
     }
     let (mut document, ok): (Value, _) = match packet {
         Ok(packet) => (listing::parse(&packet.json)?, packet.ok),
@@ -62,15 +69,40 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
             (show::merged(refusal(&problem), frame), false)
         }
     };
-    let rows = document.get_mut("rows").and_then(Value::as_array_mut).filter(|_| options.branches);
-    for row in rows.into_iter().flatten() {
-        row["branch"] = row["folder"].as_str().and_then(git::branch).into();
+    for row in document.get_mut("rows").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(folder) = row["folder"].as_str() {
+            row["branch"] = git::branch(folder).into();
+        }
     }
     Ok(Report {
         document,
         exit: if ok { Exit::Answered } else { Exit::Failed },
         ..Report::default()
     })
+}
+
+fn listing_of(client: &Client, size: Option<u32>) -> Result<Listing, Problem> {
+    Listing::parse(
+        &call!(client, Request::Directory { page: Page { cursor: None, size } } => Packet)?,
+    )
+}
+
+/// As much of the client's goal as one page holds.
+pub fn whole_listing(client: &Client) -> Result<Listing, Problem> {
+    listing_of(client, Some(MAX_PAGE_ROWS))
+}
+
+/// That of the caller's goal or, where nothing settles which that is, those of all.
+pub fn listings_here(client: &Client) -> Result<Vec<Listing>, Problem> {
+    match whole_listing(client) {
+        Err(problem) if problem.code == "goal_ambiguous" => client
+            .caller_info()?
+            .goals
+            .iter()
+            .map(|goal| whole_listing(&client.for_goal(goal)))
+            .collect(),
+        listing => Ok(vec![listing?]),
+    }
 }
 
 fn of_snapshot(

@@ -1,6 +1,6 @@
 //! Completions and the manual page.
 
-use std::io;
+use std::io::{self, IsTerminal};
 
 use clap::CommandFactory;
 use clap_complete::env::Shells;
@@ -8,8 +8,9 @@ use clap_mangen::Man;
 use peerage_host::Problem;
 use serde_json::json;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Format};
 use crate::report::Report;
+use crate::show::{STRONG, paint};
 
 /// Set by the shell's script when it wants candidates.
 pub const COMPLETE_VARIABLE: &str = "PEERAGE_COMPLETE";
@@ -34,8 +35,24 @@ pub fn completions(shell: &str) -> Result<Report, Problem> {
 }
 
 /// One page for the command and all its subcommands.
-pub fn page() -> Result<Report, Problem> {
+pub fn page(format: Format) -> Result<Report, Problem> {
     let command = Arguments::command().disable_help_subcommand(true);
+    let parts = command.get_subcommands().filter(|part| !part.is_hide_set()).map(|part| {
+        let name = format!("peerage {}", part.get_name());
+        let part =
+            part.clone().bin_name(&name).disable_help_flag(true).disable_help_subcommand(true);
+        (name, part)
+    });
+    if format == Format::Text && io::stdout().is_terminal() {
+        let section = |(name, mut part): (String, clap::Command)| {
+            format!("\n{}\n\n{}", paint(STRONG, name.to_uppercase()), part.render_help().ansi())
+        };
+        let whole = command.clone().render_help().ansi().to_string();
+        return Ok(Report {
+            text: whole + &parts.map(section).collect::<String>(),
+            ..Report::default()
+        });
+    }
     rendered("page", |page| {
         let whole = Man::new(command.clone());
         whole.render_title(page)?;
@@ -44,10 +61,7 @@ pub fn page() -> Result<Report, Problem> {
         whole.render_options_section(page)?;
         page.extend(b".SH COMMANDS\n");
         let mut roff = clap_mangen::roff::Roff::new();
-        for part in command.get_subcommands().filter(|part| !part.is_hide_set()) {
-            let name = format!("peerage {}", part.get_name());
-            let mut part =
-                part.clone().bin_name(&name).disable_help_flag(true).disable_help_subcommand(true);
+        for (name, mut part) in parts {
             roff.control("SS", [name.as_str()]).control("nf", []);
             roff.text([part.render_help().to_string().into()]).control("fi", []);
         }

@@ -11,15 +11,15 @@ use super::registry_file::{OwnRegistry, remove_agent};
 use crate::arguments::{Init, Register};
 use crate::client::Client;
 use crate::files;
-use crate::report::Report;
-use crate::show::{counted, safe};
+use crate::report::{self, Report};
+use crate::show::{FAINT, counted, paint, safe};
 use crate::wire::CallerInfo;
 
 /// The operator's sole right to edit, and an instance to check each edit with.
-struct Editor<'a> {
-    client: &'a Client,
-    caller_info: CallerInfo,
-    peerage: Peerage,
+pub(super) struct Editor<'a> {
+    pub client: &'a Client,
+    pub caller_info: CallerInfo,
+    pub peerage: Peerage,
     _lock: File,
 }
 
@@ -39,7 +39,7 @@ pub fn addressed<'a>(client: &Client, name: &'a str) -> (Client, &'a str) {
 }
 
 impl<'a> Editor<'a> {
-    fn new(client: &'a Client) -> Result<Self, Problem> {
+    pub fn new(client: &'a Client) -> Result<Self, Problem> {
         client.as_operator()?;
         let peerage = super::local()?;
         let lock = client.home.lock_for_editing()?;
@@ -51,10 +51,40 @@ impl<'a> Editor<'a> {
         self.client.caller.folder.clone().ok_or_else(|| Problem::new("no_folder", reason))
     }
 
-    /// A goal id after the current folder, which no goal has yet.
+    /// A goal id after the project or the current folder, which no goal has yet.
     fn new_goal_id(&mut self) -> Result<String, Problem> {
-        let name = self.folder()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(self.peerage.suggest_goal_id(&name, &self.caller_info.goals)?)
+        let name = match &self.client.caller.project {
+            Some(project) => project.name(),
+            None => self.folder()?.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        };
+        // A goal whose file has a fault is not loaded, and its id is taken all the same.
+        let own = files::with_extension(&self.client.home.goals(), "json");
+        let own = own.iter().filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
+        let taken: Vec<_> = own.chain(self.caller_info.goals.iter().cloned()).collect();
+        Ok(self.peerage.suggest_goal_id(&name, &taken)?)
+    }
+
+    /// In git, the project's goal or a new one: never another project's.
+    fn projects_goal(&mut self) -> Result<Option<String>, Problem> {
+        match &self.caller_info.projects_goals[..] {
+            _ if self.client.caller.project.is_none() => Ok(None),
+            [] => self.new_goal_id().map(Some),
+            [only] => Ok(Some(only.clone())),
+            several => {
+                let reason = format!(
+                    "this project has several goals ({}); choose one with --goal-id",
+                    several.join(", ")
+                );
+                Err(Problem::new("goal_ambiguous", reason))
+            }
+        }
+    }
+
+    /// The goal that a name means, which need not be this folder's if only one has it.
+    pub fn goal_of(&self, agent: &str) -> Result<String, Problem> {
+        let found =
+            crate::call!(self.client, Request::Explain { agent: agent.into() } => Explanation);
+        found.map(|it| it.agent.goal).or_else(|_| self.caller_info.goal.clone())
     }
 
     fn own_file(&mut self, goal: &str) -> Result<Option<OwnRegistry>, Problem> {
@@ -67,7 +97,7 @@ impl<'a> Editor<'a> {
         OwnRegistry::open(&self.client.home, &mut self.peerage, goal)
     }
 
-    fn existing_file(&mut self, goal: &str) -> Result<OwnRegistry, Problem> {
+    pub fn existing_file(&mut self, goal: &str) -> Result<OwnRegistry, Problem> {
         let goal = self.peerage.goal_id(goal)?;
         self.own_file(&goal)?.ok_or_else(|| {
             let reason =
@@ -84,7 +114,14 @@ impl<'a> Editor<'a> {
         let added = file.edit(|text| self.peerage.add_agents(text, agents))?;
         file.save()?;
         if Origin::of(home, goal)?.is_none() {
-            Origin::new(goal, self.folder()?).write(home)?;
+            // A project's first goal is the whole project's, wherever in it that was made.
+            let project = self.client.caller.project.as_ref();
+            let whole = project.filter(|_| {
+                self.caller_info.projects_goals.is_empty() && self.client.caller.goal.is_none()
+            });
+            let mut origin = Origin::new(goal, self.folder()?);
+            whole.inspect(|project| origin.folder = project.root().to_owned());
+            origin.write(home)?;
         }
         Ok((file.path, added))
     }
@@ -157,7 +194,8 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
             json!({"goal_id": origin.goal, "registry": origin.registry, "loopx": options.loopx});
         return Ok(Report::new(members, safe(&text)));
     }
-    let goal = given
+    let goal = if given.is_some() { given } else { editor.projects_goal()? };
+    let goal = goal
         .or(editor.caller_info.folders_goal.clone())
         .map_or_else(|| editor.new_goal_id(), Ok)?;
     let agents = options.agents.iter().map(|name| editor.peerage.agent_id(name));
@@ -176,12 +214,16 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
     ))
 }
 
-/// For `run --register`: registers the name, on a new goal if none is this folder's.
+/// For `run --register`: registers the name, on a new goal if none is this project's, and says which.
 pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
     let mut editor = Editor::new(client)?;
     let agent = editor.peerage.agent_id(name)?;
-    let goal = match (&client.caller.goal, &editor.caller_info.goal) {
-        (Some(given), _) => editor.peerage.goal_id(given)?,
+    let given = match &client.caller.goal {
+        Some(given) => Some(editor.peerage.goal_id(given)?),
+        None => editor.projects_goal()?,
+    };
+    let goal = match (given, &editor.caller_info.goal) {
+        (Some(given), _) => given,
         (None, Ok(settled)) => settled.clone(),
         // Several goals were made here, and another would not help.
         (None, Err(problem)) if has_goal_here(&editor)? => return Err(problem.clone()),
@@ -189,6 +231,10 @@ pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
     };
     if client.call(Request::Explain { agent: format!("{goal}/{agent}") }).is_err() {
         editor.establish(&goal, std::slice::from_ref(&agent))?;
+    }
+    if client.shows_progress {
+        let which = if editor.caller_info.goals.contains(&goal) { "goal" } else { "new goal" };
+        report::note(&paint(FAINT, safe(&format!("peerage: {agent} is on the {which} {goal}"))));
     }
     Ok(Address { goal, agent })
 }
@@ -236,7 +282,7 @@ pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Resul
     let (client, name) = addressed(client, name);
     let mut editor = Editor::new(&client)?;
     let agent = editor.peerage.agent_id(name)?;
-    let goal = editor.caller_info.goal.clone()?;
+    let goal = editor.goal_of(&agent)?;
     let holder = format!("{goal}/{agent}");
     let address = Address::new(&goal, &agent);
     let mut file = editor.existing_file(from_goal.unwrap_or(&goal))?;

@@ -61,21 +61,31 @@ impl OwnRegistry {
 
 /// Takes an agent out of every one of our own registries.
 pub fn remove_agent(home: &Home, peerage: &mut Peerage, agent: &Address) -> Result<(), Problem> {
+    edit_all(home, |files| peerage.remove_agent(files, agent))?
+        .iter()
+        .try_for_each(OwnRegistry::save)
+}
+
+/// Makes an edit of all our own registries in memory. Returns those that it changed, in the order to save them.
+pub fn edit_all(
+    home: &Home,
+    edit: impl FnOnce(&[RegistryFile]) -> Result<Vec<RegistryFile>, Error>,
+) -> Result<Vec<OwnRegistry>, Problem> {
     let paths = files::list(&home.goals(), "json")?;
     let given = paths.iter().map(|path| {
         let text = read(path).and_then(|bytes| files::decode(path, bytes));
         let fault = text.as_ref().err().cloned();
         RegistryFile { source: files::name(path), text: text.unwrap_or_default(), fault }
     });
-    for changed in peerage.remove_agent(&given.collect::<Vec<_>>(), agent)? {
-        let mut named = paths.iter().filter(|path| files::name(path) == changed.source);
+    let located = |RegistryFile { source, text, .. }| {
+        let mut named = paths.iter().filter(|path| files::name(path) == source);
         match (named.next(), named.next()) {
-            (Some(path), None) => files::replace_if_different(path, changed.text.as_bytes())?,
+            (Some(path), None) => Ok(OwnRegistry { path: path.clone(), text }),
             _ => {
                 let cause = "two files have names that look the same; rename one";
-                return Err(files::invalid(changed.source.as_ref(), cause));
+                Err(files::invalid(source.as_ref(), cause))
             }
         }
-    }
-    Ok(())
+    };
+    edit(&given.collect::<Vec<_>>())?.into_iter().map(located).collect()
 }

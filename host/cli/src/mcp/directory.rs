@@ -19,9 +19,8 @@ pub fn list(client: &Client, ListAgents { goal, cursor }: ListAgents) -> Result<
     client.caller.goal = goal.or(client.caller.goal);
     let mut page = Page { cursor, size: None };
     loop {
-        let mut listing =
+        let listing =
             Listing::parse(&call!(client, Request::Directory { page: page.clone() } => Packet)?)?;
-        listing.add_branches();
         let document = listing.gap().map_or_else(|| Ok(shown(&listing)), Err)?;
         if size(&document) <= ROOM || listing.rows.len() <= 1 {
             return Ok(document);

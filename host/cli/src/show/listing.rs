@@ -1,12 +1,14 @@
 //! A directory packet, for people.
 
-use std::path::Path;
-
-use peerage_host::{Packet, Problem};
-use serde::Deserialize;
+use jiff::Timestamp;
+use peerage_host::{Address, Packet, Problem};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Cell, FAINT, PLAIN, STRONG, Table, WARN, counted, paint, safe, style_of, words};
+use super::{
+    Cell, FAINT, PLAIN, STRONG, Table, WARN, age, counted, paint, safe, short_folder, style_of,
+    words,
+};
 
 pub const NOT_RUNNING: &str = "not running";
 
@@ -28,6 +30,8 @@ pub struct Listing {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Row {
+    /// The packet's.
+    pub goal_id: String,
     pub agent_id: String,
     pub registered: bool,
     pub about: Option<String>,
@@ -39,6 +43,29 @@ pub struct Row {
     pub observation_limits: Vec<String>,
     pub draft: bool,
     pub messages: Messages,
+    pub state_since: Option<Timestamp>,
+    pub dialog: Option<String>,
+    pub decision: Option<String>,
+    pub request: Option<Asked>,
+    pub stopped: Option<Stopped>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Asked {
+    message_id: String,
+    from: String,
+    text: String,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Stopped {
+    pub at: Option<Timestamp>,
+    pub how: String,
+    pub crashed: bool,
+    exit_code: Option<i32>,
+    signal: Option<i32>,
+    kind: Option<String>,
+    folder: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -75,12 +102,45 @@ pub fn problem_in(packet: &Value) -> Problem {
 }
 
 impl Row {
+    pub fn address(&self) -> Address {
+        Address::new(&self.goal_id, &self.agent_id)
+    }
+
     pub fn state(&self) -> &str {
         match &self.presence {
             Some(presence) => &presence.liveness,
             None if self.registered => NOT_RUNNING,
             None => "unregistered",
         }
+    }
+
+    /// Of its process, also after that has ended.
+    pub fn last_kind(&self) -> &str {
+        let last = self.stopped.as_ref().and_then(|stopped| stopped.kind.as_deref());
+        self.kind.as_deref().or(last).unwrap_or("-")
+    }
+
+    pub fn has_crashed(&self) -> bool {
+        self.stopped.as_ref().is_some_and(|stopped| stopped.crashed)
+    }
+
+    /// Its state and for how long it has lasted, and the state whose colour that has.
+    pub fn state_in_words(&self) -> (String, &str) {
+        let since = self.state_since.or(self.stopped.as_ref().and_then(|stopped| stopped.at));
+        let since = since.map(|at| format!(" {}", age(at.as_millisecond()))).unwrap_or_default();
+        let text = format!("{}{since}{}", self.state(), if self.draft { " (draft)" } else { "" });
+        (text, if self.has_crashed() { "crashed" } else { self.state() })
+    }
+
+    /// What a person would want to know first: its dialog, its end, its request, or else its purpose.
+    pub fn activity(&self) -> String {
+        let purpose = self.purpose();
+        let how = self.stopped.as_ref().map(|stopped| match purpose.is_empty() {
+            true => stopped.how.clone(),
+            false => format!("{}; {purpose}", stopped.how),
+        });
+        let asked = self.request.as_ref().map(|it| format!("for {}: {}", it.from, it.text));
+        self.dialog.clone().or(how).or(asked).unwrap_or(purpose)
     }
 
     /// Its work, or else what it is for.
@@ -101,25 +161,23 @@ impl Row {
         held.into_iter().chain(unconfirmed).collect::<Vec<_>>().join(", ")
     }
 
-    fn short_folder(&self) -> String {
-        let folder = Path::new(self.folder.as_deref().unwrap_or_default());
-        let home = std::env::home_dir().filter(|home| home.parent().is_some());
-        match home.and_then(|home| folder.strip_prefix(home).ok()) {
-            Some(rest) => format!("~/{}", rest.display()).trim_end_matches('/').to_owned(),
-            None => folder.display().to_string(),
-        }
+    fn last_folder(&self) -> String {
+        let last = self.stopped.as_ref().and_then(|stopped| stopped.folder.as_deref());
+        short_folder(self.folder.as_deref().or(last).unwrap_or_default())
     }
 }
 
 impl Listing {
     pub fn parse(packet: &Packet) -> Result<Self, Problem> {
-        if packet.ok { parse(&packet.json) } else { Err(problem_in(&parse(&packet.json)?)) }
-    }
-
-    pub fn add_branches(&mut self) {
-        for row in &mut self.rows {
+        if !packet.ok {
+            return Err(problem_in(&parse(&packet.json)?));
+        }
+        let mut listing: Self = parse(&packet.json)?;
+        for row in &mut listing.rows {
+            row.goal_id = listing.goal_id.clone().unwrap_or_default();
             row.branch = row.folder.as_deref().and_then(crate::git::branch);
         }
+        Ok(listing)
     }
 
     pub fn has(&self, limitation: &str) -> bool {
@@ -151,26 +209,23 @@ impl Listing {
         let goal = paint(STRONG, safe(self.goal_id.as_deref().unwrap_or_default()));
         let mut text = format!("{goal}: {}\n", counted(self.registered_agent_count, "agent"));
         if self.rows.is_empty() && self.omitted_row_count == 0 {
-            return text + "Start one with `peerage run --register NAME -- COMMAND`.";
+            return text + "Start one with `peerage run --register NAME -- COMMAND`.\n";
         }
         let has_branches = self.rows.iter().any(|row| row.branch.is_some());
         let mut headings = vec!["AGENT", "KIND", "STATE", "WORK", "FOLDER", "BRANCH", "MESSAGES"];
         headings.retain(|heading| has_branches || *heading != "BRANCH");
-        let mut table = Table::new(&headings, &[3, 4]);
+        let mut table = Table::new(&headings, &[3, 4, 5]).with_optional(4);
         for row in &self.rows {
-            let state = match row.state() {
-                NOT_RUNNING if self.has("presence_provider_unavailable") => "not seen",
-                state => state,
+            let (state, like) = match row.state() {
+                NOT_RUNNING if self.has("presence_provider_unavailable") => ("not seen".into(), ""),
+                _ => row.state_in_words(),
             };
             let mut cells = vec![
                 Cell::new(&row.agent_id, STRONG),
-                Cell::new(row.kind.as_deref().unwrap_or("-"), PLAIN),
-                Cell::new(
-                    format!("{state}{}", if row.draft { " (draft)" } else { "" }),
-                    style_of(state),
-                ),
-                Cell::new(row.purpose(), PLAIN),
-                Cell::new(row.short_folder(), FAINT),
+                Cell::new(row.last_kind(), PLAIN),
+                Cell::new(state, style_of(like)),
+                Cell::new(row.activity(), PLAIN),
+                Cell::new(row.last_folder(), FAINT).cut_at_start(),
             ];
             cells.extend(
                 has_branches.then(|| Cell::new(row.branch.as_deref().unwrap_or_default(), FAINT)),
@@ -205,6 +260,23 @@ impl Listing {
             ),
             self.staleness(),
         ];
-        notes.into_iter().flatten().collect()
+        notes.into_iter().flatten().chain(self.questions()).collect()
+    }
+
+    /// Each question that the table has no room for, once, with those who wait on it.
+    fn questions(&self) -> Vec<String> {
+        let mut asked: Vec<(&String, Vec<&str>)> = Vec::new();
+        for row in &self.rows {
+            for question in row.dialog.iter().chain(&row.decision) {
+                match asked.iter_mut().find(|(known, _)| *known == question) {
+                    Some((_, agents)) => agents.push(&row.agent_id),
+                    None => asked.push((question, vec![&row.agent_id])),
+                }
+            }
+        }
+        asked
+            .iter()
+            .map(|(question, agents)| format!("question of {}: {question}", agents.join(", ")))
+            .collect()
     }
 }

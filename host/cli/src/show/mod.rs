@@ -1,18 +1,20 @@
 //! Answers as people and programs read them.
 
+pub mod events;
 pub mod listing;
 pub mod receipts;
 pub mod requests;
 mod table;
 
 use std::fmt::Display;
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use peerage_host::{Detail, Problem};
 use serde::Serialize;
 use serde_json::{Value, json};
-pub use table::{Cell, Table};
+pub use table::{Cell, Table, cut};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -31,7 +33,7 @@ pub fn style_of(state: &str) -> Style {
     match state {
         "idle" | "done" | "active" | "read" | "answered" | "finished" => GOOD,
         "working" | "submitted" | "open" => BUSY,
-        "blocked" | "stalled" | "in_doubt" | "interrupted" | "exited" | "failed" => BAD,
+        "blocked" | "stalled" | "in_doubt" | "interrupted" | "exited" | "failed" | "crashed" => BAD,
         "unknown" | "unreachable" | "queued" | "not_submitted" | "dropped" | "declined" => WARN,
         _ => FAINT,
     }
@@ -105,6 +107,15 @@ pub fn age(wall_ms: i64) -> String {
         seconds @ ..3600 => format!("{}m", seconds / 60),
         seconds @ ..86_400 => format!("{}h", seconds / 3600),
         seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// With `~` for the user's home.
+pub fn short_folder(folder: &str) -> String {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    match home.and_then(|home| Path::new(folder).strip_prefix(home).ok()) {
+        Some(rest) => format!("~/{}", rest.display()).trim_end_matches('/').to_owned(),
+        None => folder.to_owned(),
     }
 }
 

@@ -17,6 +17,7 @@ pub use self::abort::Abort;
 pub use self::connect::{Connection, Waiting};
 pub use self::upgrade::wait_for_exit;
 use crate::home::Home;
+use crate::project::Project;
 use crate::wire::{self, Answer, CallerInfo, CallerOptions, ClientRequest, Operation, Response};
 
 pub const OUTCOME_UNKNOWN: &str = "outcome_unknown";
@@ -61,7 +62,8 @@ pub fn unexpected_answer() -> Problem {
 impl Client {
     pub fn new(home: Home, goal: Option<String>) -> Self {
         let folder = env::current_dir().ok().filter(|folder| folder.to_str().is_some());
-        let caller = CallerOptions { goal, folder, ..CallerOptions::default() };
+        let project = folder.as_deref().and_then(Project::of);
+        let caller = CallerOptions { goal, folder, project, ..CallerOptions::default() };
         Self {
             home,
             caller,
@@ -81,6 +83,11 @@ impl Client {
 
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.lock().map(|warnings| warnings.clone()).unwrap_or_default()
+    }
+
+    pub fn for_goal(&self, goal: &str) -> Self {
+        let caller = CallerOptions { goal: Some(goal.to_owned()), ..self.caller.clone() };
+        Self { caller, ..self.clone() }
     }
 
     pub fn passive(&self) -> Self {

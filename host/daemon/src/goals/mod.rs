@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::home::Home;
+use crate::project::Project;
 
 const VERSION: u32 = 1;
 
@@ -19,6 +20,9 @@ pub struct Origin {
     pub goal: String,
     /// In this folder and below, it is the operator's default goal.
     pub folder: PathBuf,
+    /// The git repository that the folder was in. It is the default goal in all its worktrees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<PathBuf>,
     /// The outside file that it follows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry: Option<PathBuf>,
@@ -28,7 +32,8 @@ pub struct Origin {
 
 impl Origin {
     pub fn new(goal: &str, folder: PathBuf) -> Self {
-        Self { version: VERSION, goal: goal.to_owned(), folder, registry: None, loopx: None }
+        let (goal, repository) = (goal.to_owned(), Project::of(&folder).map(|it| it.repository));
+        Self { version: VERSION, goal, folder, repository, registry: None, loopx: None }
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {

@@ -79,8 +79,9 @@ impl Engine {
             return Ok(());
         }
         self.driver.queue_event(|peerage, now| peerage.exited(now, &process, status))?;
+        self.follow()?;
         responder.answer(Ok(()));
-        Ok(())
+        self.announce_notices()
     }
 
     fn binding_of(&mut self, agent: Option<&Address>) -> Option<Binding> {

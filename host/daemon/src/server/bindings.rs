@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use peerage_host::{Address, Binding, Lineage, Process};
+use peerage_host::{Address, Binding, Lineage, NameChange, Process};
 use peerage_providers::process;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,15 @@ fn is_alive(it: Process) -> bool {
 
 fn processes(binding: &Binding) -> impl Iterator<Item = Process> {
     [Some(binding.process), binding.keeper].into_iter().flatten()
+}
+
+pub fn rename(address: &mut Address, NameChange { goal, agent, to }: &NameChange) {
+    match agent {
+        _ if address.goal != *goal => {}
+        None => address.goal.clone_from(to),
+        Some(agent) if *agent == address.agent => address.agent.clone_from(to),
+        Some(_) => {}
+    }
 }
 
 /// Whether this process runs under a bound agent, as far as that is known with no daemon.
@@ -84,6 +93,17 @@ impl Bindings {
             self.known.insert(binding.agent.clone(), binding.clone());
             self.save();
         }
+    }
+
+    pub fn rename(&mut self, change: &NameChange) {
+        let renamed = std::mem::take(&mut self.known).into_values().map(|mut binding| {
+            rename(&mut binding.agent, change);
+            binding
+        });
+        // A process that has ended may have had the new name.
+        let alive = renamed.filter(|binding| processes(binding).any(is_alive));
+        self.known = alive.map(|binding| (binding.agent.clone(), binding)).collect();
+        self.save();
     }
 
     pub fn save_if_missing(&self) {

@@ -7,10 +7,11 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use peerage_host::{
-    Address, Ancestor, Binding, Caller, Component, Driver, Error, Identity, Lineage, Output,
-    Peerage, Problem, Reply, Request, Summary,
+    Address, Ancestor, Caller, Component, Driver, Error, Identity, Lineage, Output, Peerage,
+    Problem, Reply, Request, Summary,
 };
 
+use super::bindings::rename;
 use super::connections::{Connections, Incoming, Responder};
 use super::lock::Lock;
 use super::log::log;
@@ -54,7 +55,8 @@ impl Event {
 struct PendingCall {
     connection: u64,
     responder: Responder,
-    binds: Option<Binding>,
+    /// The request, if the daemon's own records follow its success.
+    changes_names: Option<Request>,
 }
 
 pub struct Stop {
@@ -240,17 +242,25 @@ impl Engine {
             // With nothing pending, the next request is soon enough.
             if is_busy {
                 self.sources.refresh(self.driver.peerage())?;
-                let summary = self.driver.query::<Summary>(&Caller::operator(), &Request::Overview);
-                judged(summary)?.iter().for_each(|it| self.notices.announce(&it.notices));
+                self.announce_notices()?;
             }
         }
         Ok(self.driver.queue_event(Peerage::tick)?)
     }
 
+    pub(super) fn announce_notices(&mut self) -> Result<(), Error> {
+        let summary = self.driver.query::<Summary>(&Caller::operator(), &Request::Overview);
+        judged(summary)?.iter().for_each(|it| self.notices.announce(&it.notices));
+        Ok(())
+    }
+
     fn hung_up(&mut self, connection: u64) -> Result<(), Error> {
         match (self.attendants.remove(&connection), self.tickets.get(&connection)) {
+            // Its agent has probably ended, and a look puts that on record.
             (Some((Some(agent), _)), _) => {
-                self.driver.queue_event(|it, now| it.changed(now, &agent))
+                self.driver.queue_event(|it, now| it.changed(now, &agent))?;
+                let Address { goal, agent } = agent;
+                self.own_call(&Request::Observe { agent: format!("{goal}/{agent}"), excerpt: None })
             }
             (_, Some(&ticket)) => self.driver.queue_event(|it, now| it.cancel(now, ticket)),
             _ => Ok(()),
@@ -272,11 +282,9 @@ impl Engine {
                 return Err(problem.into());
             }
         };
-        let binds = match request {
-            Request::Bind { binding } => Some(binding),
-            _ => None,
-        };
-        self.pending.insert(ticket, PendingCall { connection, responder, binds });
+        let changes_names =
+            Some(request).filter(|it| matches!(it, Request::Bind { .. } | Request::Rename { .. }));
+        self.pending.insert(ticket, PendingCall { connection, responder, changes_names });
         self.tickets.insert(connection, ticket);
         Ok(())
     }
@@ -290,14 +298,21 @@ impl Engine {
     fn answer(&mut self, ticket: u64, reply: Reply, output: Option<Output>) {
         let Some(call) = self.pending.remove(&ticket) else { return };
         self.tickets.remove(&call.connection);
-        if let (Some(binding), Reply::Done(_)) = (call.binds, &reply) {
-            self.driver.terminals().bindings.remember(&binding);
+        let bindings = &mut self.driver.terminals().bindings;
+        match call.changes_names.filter(|_| matches!(reply, Reply::Done(_))) {
+            Some(Request::Bind { binding }) => bindings.remember(&binding),
+            Some(Request::Rename { change, cursor: None }) => {
+                bindings.rename(&change);
+                let attended = self.attendants.values_mut().filter_map(|(agent, _)| agent.as_mut());
+                attended.for_each(|agent| rename(agent, &change));
+            }
+            _ => {}
         }
         call.responder.answer(Ok(output.map_or(wire::Answer::Reply(reply), wire::Answer::Output)));
     }
 
     /// Performs effects until none waits. No answer waits for a later commit.
-    fn follow(&mut self) -> Result<(), Error> {
+    pub(super) fn follow(&mut self) -> Result<(), Error> {
         loop {
             while let Some((ticket, reply, output)) = self.driver.take_answer() {
                 self.answer(ticket, reply, output);

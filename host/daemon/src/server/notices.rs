@@ -51,7 +51,9 @@ impl Notices {
             if self.told.notices.iter().any(is_same) {
                 continue;
             }
-            if self.inherited.extract_if(.., |it| *it == key).count() == 0 {
+            // The time of a crash is stored, so another time is another crash.
+            let is_inherited = self.inherited.extract_if(.., |it| *it == key).count() > 0;
+            if !is_inherited || notice.message_id.is_empty() {
                 self.tell(&notice.into());
             }
             self.told.notices.push((key, notice.since_ms));

@@ -29,7 +29,7 @@ impl Engine {
             return Ok(());
         };
         self.sources.refresh(self.driver.peerage())?;
-        let caller = self.caller(&lineage, request.caller)?;
+        let caller = self.caller(&lineage, request.caller.clone())?;
         let agent = match &caller.identity {
             Identity::Agent(agent) => Some(agent.clone()),
             _ => None,
@@ -57,6 +57,10 @@ impl Engine {
                 goals: self.driver.peerage().goals(&caller)?,
                 kinds: self.driver.peerage().kinds()?,
                 folders_goal: caller.default_goal.filter(|_| is_operator.is_ok()),
+                projects_goals: is_operator
+                    .iter()
+                    .flat_map(|()| self.sources.projects_goals(&request.caller))
+                    .collect(),
                 troubles: is_operator.iter().flat_map(|()| self.sources.troubles()).collect(),
                 not_operator: is_operator.err(),
             })),
@@ -109,11 +113,11 @@ impl Engine {
     }
 
     fn caller(&mut self, lineage: &Lineage, caller: CallerOptions) -> Result<Caller, Error> {
-        let CallerOptions { acting_as, goal, folder, agents_only } = caller;
+        let default_goal = self.sources.default_goal(&caller);
+        let CallerOptions { acting_as, goal, agents_only, .. } = caller;
         let ancestor_was_bound = self.driver.terminals().bindings.covers(lineage);
         let facts = CallerFacts { ancestor_was_bound, agents_only };
         let identity = self.driver.peerage().identify_caller(lineage, &facts)?;
-        let default_goal = folder.and_then(|folder| self.sources.goal_in(&folder));
         Ok(Caller { identity, acting_as, goal, default_goal })
     }
 }

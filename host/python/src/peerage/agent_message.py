@@ -112,7 +112,7 @@ async def list_agents() -> Agents:
     rows: list[dict[str, Any]] = []
     cursor: list[str] = []
     while True:
-        packet = await _run("directory", "--limit=1000", "--branches", *cursor)
+        packet = await _run("directory", "--limit=1000", *cursor)
         for gap in packet["scope"]["gaps"]:
             raise RefusedError({**packet, "error_code": gap["kind"], "reason": gap["reason"]})
         rows += packet["rows"]

@@ -10,7 +10,6 @@ mod registries;
 mod settings;
 mod troubles;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
@@ -26,6 +25,7 @@ use self::troubles::Troubles;
 use super::engine::Event;
 use super::watcher::Watcher;
 use crate::home::Home;
+use crate::wire::CallerOptions;
 
 /// What each kind of source works with.
 pub struct Files {
@@ -58,9 +58,14 @@ impl Sources {
         self.files.troubles.warnings()
     }
 
-    /// The goal that was made in this folder or nearest above it, if just one was.
-    pub fn goal_in(&self, folder: &Path) -> Option<String> {
-        self.origins.goal_in(folder)
+    /// The operator's default goal, where a caller is.
+    pub fn default_goal(&self, caller: &CallerOptions) -> Option<String> {
+        self.origins.goal_in(caller.folder.as_ref()?, caller.project.as_ref())
+    }
+
+    pub fn projects_goals(&self, caller: &CallerOptions) -> Vec<String> {
+        let place = caller.project.as_ref().zip(caller.folder.as_ref());
+        place.map(|(project, folder)| self.origins.goals_of(project, folder)).unwrap_or_default()
     }
 
     /// An exchange starts with the default limits, and must not act on them.
