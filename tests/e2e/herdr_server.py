@@ -19,6 +19,9 @@ for entry in RECORDED.values():
         PARAMETERS.setdefault(entry["request"]["method"], set()).update(entry["request"]["params"])
 # Herdr's schema gives both the same parameters, and the transcript spreads them over the two.
 PARAMETERS["pane.read"] |= PARAMETERS["agent.read"] - {"target"}
+# These two were not recorded, and follow its schema.
+PARAMETERS["layout.apply"] = {"workspace_id", "tab_label", "root"}
+PARAMETERS["pane.focus"] = {"pane_id"}
 
 
 def recorded(about):
@@ -75,6 +78,11 @@ class Herdr(socketserver.ThreadingUnixStreamServer):
             reply = recorded("process info: shell at its prompt")
             reply["result"]["process_info"]["shell_pid"] = self.fact("pane_pid")
             return reply
+        if method == "pane.focus":
+            return recorded("pane get: idle")
+        if method == "layout.apply":
+            self.tab = self.pane.tmux.open(params["root"]["command"])
+            return {"id": "", "result": {"type": "layout_apply", "layout": {}}}
         if method == "pane.read":
             return recorded(self.recorded_screen) if self.recorded_screen else self.read(params)
         if method in ("pane.send_input", "pane.send_text"):

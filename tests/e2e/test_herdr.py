@@ -1,12 +1,13 @@
 """The Herdr provider, against a server that gives Herdr's recorded replies."""
 
 import os
+import shlex
 from pathlib import Path
 
 import pytest
 from herdr_server import Herdr
 
-from support import Fake, until
+from support import Fake, Seat, until
 from support.terminals import SHELL
 
 
@@ -58,6 +59,24 @@ def test_run_writes_through_its_own_terminal_and_names_the_agent_to_herdr(peerag
     assert peerage.row("api")["presence"]["provider"] == "herdr"
     in_front = Path(f"/proc/{herdr.fact('pane_pid')}/stat").read_text().split()[7]
     assert b"\0HERDR_AGENT=fake\0" in Path(f"/proc/{in_front}/environ").read_bytes()
+
+
+def test_start_asks_for_a_tab_in_the_callers_workspace_and_types_nothing(peerage, herdr):
+    seat, api = Seat(peerage), Fake(peerage, "api")
+    herdr.pane.shows("SHELL$")
+    herdr.pane.press(shlex.join(seat.command) + "\r")
+    seat("start", "api", "--kind", "fake", "--", *api.program)
+    herdr.tab.shows("ready")
+    (asked,) = (it["params"] for it in herdr.requests if it["method"] == "layout.apply")
+    assert (asked["workspace_id"], asked["tab_label"], herdr.writes()) == ("w1", "api", [])
+
+
+def test_focus_names_the_pane_by_its_present_id(peerage, herdr, api):
+    peerage("focus", "api")
+    asked = [it["params"] for it in herdr.requests if it["method"] == "pane.focus"]
+    assert asked == [{"pane_id": "w1:p1"}]
+    herdr.errors["pane.focus"] = "pane_not_found"
+    assert peerage.refusal("focus", "api") == "focus_failed"
 
 
 def test_a_bound_program_that_takes_no_paste_gets_nothing(peerage, herdr, bound):

@@ -2,6 +2,7 @@
 
 from support.fake import Fake
 from support.peerage import BINARY, ROOT, TOOLS, Peerage, until
+from support.seat import Seat
 from support.terminals import Neovim, Pty, Tmux
 
-__all__ = ["BINARY", "ROOT", "TOOLS", "Fake", "Neovim", "Peerage", "Pty", "Tmux", "until"]
+__all__ = ["BINARY", "ROOT", "TOOLS", "Fake", "Neovim", "Peerage", "Pty", "Seat", "Tmux", "until"]

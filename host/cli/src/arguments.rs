@@ -86,6 +86,12 @@ pub enum Command {
   peerage run api -- codex
   peerage run --register docs -- claude --continue")]
     Run(Run),
+    /// Open a pane beside you, and run an agent in it
+    Start(crate::team::Start),
+    /// End an agent that peerage started
+    Stop(crate::team::Stop),
+    /// Go to an agent's pane
+    Focus(Agent),
     /// Give a name to an agent that is running already
     #[command(after_help = "Examples:
   peerage bind api %3
@@ -325,6 +331,9 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
     /// Report an agent's event, or with `link` speak to its plugin
     #[command(hide = true)]
     Hook(Hook),
+    /// What runs in a pane that `start` opens
+    #[command(hide = true, subcommand)]
+    InPane(crate::team::InPane),
     /// The program that `conform` looks at and writes to
     #[command(hide = true)]
     Probe {
@@ -391,6 +400,8 @@ pub struct Run {
     /// Run the command as it is, without handing the agent peerage's tools and hooks
     #[arg(long)]
     pub bare: bool,
+    #[command(flatten)]
+    pub starter: crate::team::Starter,
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
 }

@@ -7,7 +7,7 @@ use crate::client::Client;
 use crate::commands::*;
 use crate::home::Home;
 use crate::report::Report;
-use crate::{agents, demo, mcp, watch};
+use crate::{agents, demo, mcp, team, watch};
 
 pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Report, Problem> {
     let mut client = Client::new(Home::find()?, goal_id);
@@ -25,6 +25,9 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Goals { order } => goals::perform(client, order),
         Command::Events(options) => events::events(client, &options, format),
         Command::Run(run) => run::run(client, run),
+        Command::Start(options) => team::start(client, options),
+        Command::Stop(options) => team::stop(client, options),
+        Command::Focus(agent) => team::focus(client, &agent.name),
         Command::Bind { agent, location, kind } => run::bind(client, &agent.name, &location, kind),
         Command::Directory(directory) => directory::list(client, directory, format),
         Command::Observe { agent, source, lines, .. } => {
@@ -71,6 +74,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Hook(hook) => {
             Ok(agents::hook(client, &hook.event, hook.kind.as_deref(), &hook.chained))
         }
+        Command::InPane(step) => team::in_pane(&client.home, step),
         Command::Probe { folder, place } => {
             peerage_conform::probe(&folder, place).map(|()| Report::default())
         }

@@ -10,6 +10,7 @@ mod git;
 mod mcp;
 mod report;
 mod show;
+mod team;
 mod watch;
 
 use std::process::ExitCode;

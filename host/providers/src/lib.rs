@@ -3,21 +3,27 @@
 //! A provider reports facts and moves bytes. Whether a write is safe is the component's decision.
 
 pub mod launch;
+pub mod panes;
 pub mod process;
 
 mod direct;
 mod foreground;
 mod herdr;
+mod hosted;
+mod kitty;
 mod locate;
 mod location;
 mod neovim;
 mod paste;
+mod program;
 mod pty;
 mod socket;
 mod text;
 mod tmux;
 mod tty;
+mod vscode;
 mod workers;
+mod zellij;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,6 +32,7 @@ pub use locate::locate;
 use peerage_host::{Binding, Declaration, Outcome, ReadOrder, WriteOrder};
 
 use self::launch::{Placement, Site};
+use self::panes::{NewPane, Occupant};
 pub use self::workers::Workers;
 
 /// One kind of terminal. Every method returns within a few seconds, whatever the terminal does.
@@ -69,11 +76,39 @@ pub trait Provider: Send + Sync {
     ) -> Result<Placement, String> {
         Err("a safe write there needs the terminal that `peerage run` makes; start the agent with it".to_owned())
     }
+
+    /// The starts of the names of the variables that tell a program which of its terminals it is in.
+    fn variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The ancestor of a process that shows it to be under this provider, such as the server.
+    fn ancestor_of(&self, _pid: u32) -> Option<u32> {
+        None
+    }
+
+    /// Opens a terminal near this process, and leaves the keyboard where it is.
+    fn open(&self, _pane: &NewPane) -> Result<(), String> {
+        Err("it cannot open a terminal".to_owned())
+    }
+
+    /// Brings the occupant's terminal to the front. Gives the process through which a person sees
+    /// that terminal, if this may itself be in the terminal of another.
+    fn focus(&self, _occupant: &Occupant) -> Result<Option<u32>, String> {
+        Err("it cannot bring a terminal to the front".to_owned())
+    }
 }
 
 /// Every built-in provider. A binding holds all that is needed to find its agent.
 pub fn all() -> Vec<Arc<dyn Provider>> {
-    vec![Arc::new(pty::Pty), Arc::new(tmux::Tmux), Arc::new(neovim::Neovim), Arc::new(herdr::Herdr)]
+    vec![
+        Arc::new(pty::Pty),
+        Arc::new(tmux::Tmux),
+        Arc::new(neovim::Neovim),
+        Arc::new(herdr::Herdr),
+        Arc::new(zellij::Zellij),
+        Arc::new(kitty::Kitty),
+    ]
 }
 
 /// The two things that a provider can write.

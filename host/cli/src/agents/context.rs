@@ -17,7 +17,7 @@ pub struct Context<'a> {
     pub definition: &'a Definition,
     pub launch_files: PathBuf,
     pub program: String,
-    /// A name for the conversation that this launch begins.
+    /// A name for the conversation that this launch begins, or that of the one it resumes.
     pub session: String,
     /// Variables that the agent's command line sets, as with `env`.
     assigned: Vec<(String, String)>,
@@ -154,7 +154,7 @@ fn replace_placeholders(template: &str, value: &dyn Fn(&str) -> Option<String>) 
 
 /// A path to this program that outlasts an upgrade. A package manager keeps each version in a
 /// folder of its own, and moves a link.
-fn installed_path() -> PathBuf {
+pub fn installed_path() -> PathBuf {
     let invoked = env::args_os().next().map(PathBuf::from).unwrap_or_default();
     let search_path = env::var_os("PATH").unwrap_or_default();
     let on_path = |name: &Path| {

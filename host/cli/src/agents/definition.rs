@@ -89,6 +89,32 @@ pub struct LaunchRules {
     pub sources: BTreeMap<String, Vec<String>>,
     /// What only the hooks from `setup` give. It is said once.
     pub only_by_setup: Option<String>,
+    pub resume: Option<Resume>,
+}
+
+/// How `start` has the agent go on with a conversation.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resume {
+    pub arguments: Vec<String>,
+    /// A file that must exist for a conversation to be resumed.
+    pub saved: Option<String>,
+    /// What its ids start with.
+    pub id_prefix: String,
+    /// The options and subcommands by which a command chooses a conversation itself.
+    pub instead_of: Vec<String>,
+    /// The options that give a first prompt, which must not be given again.
+    pub prompts: Vec<String>,
+    /// A word that is no option is not a prompt either.
+    pub keeps_words: bool,
+    /// Options that take a value, beside those of the launch.
+    pub valued: Vec<String>,
+    /// The options that take several words.
+    pub lists: Vec<String>,
+    /// The options and subcommands with which a command runs as it is.
+    pub never: Vec<String>,
+    /// `run` follows the conversation's journal.
+    pub follow: bool,
 }
 
 /// Something that `run` adds to a launch.

@@ -12,12 +12,13 @@ mod kind;
 mod launch;
 mod setup;
 
+pub use context::installed_path;
 pub use definition::{Definition, Feature, built_in_kinds};
 use hook::Duties;
 pub use hook::{Start, hook};
 pub use keys::Keys;
 pub use kind::KindParser;
-pub use launch::{AwaitedTools, Recognised, equip};
+pub use launch::{AwaitedTools, Conversation, Equipped, Recognised, choose_conversation, equip};
 pub use setup::{is_set_up, setup};
 
 pub const SKILL: &str = include_str!("../../assets/SKILL.md");

@@ -1,6 +1,6 @@
 //! `run` and `bind`: tying a name to a process.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::process::ExitStatus;
 use std::sync::mpsc::{self, Sender};
@@ -16,12 +16,13 @@ use serde_json::json;
 use super::attend::{attend, report_exit};
 use super::recognise::Profiles;
 use super::registry::{addressed, enrol};
-use crate::agents::{self, AwaitedTools, Keys, Recognised, Start};
+use crate::agents::{self, AwaitedTools, Equipped, Keys, Recognised, Start};
 use crate::arguments::Run;
 use crate::client::{Client, OUTCOME_UNKNOWN};
 use crate::home;
 use crate::report::{self, Report};
 use crate::show::safe;
+use crate::team::{Bound, LastLaunch};
 
 /// How often an agent that started without a daemon tries to be bound.
 const BIND_PAUSE: Duration = Duration::from_secs(2);
@@ -34,6 +35,9 @@ struct Claim {
     client: Client,
     name: String,
     register: bool,
+    /// These two are recorded, for `start`.
+    command: Vec<OsString>,
+    bare: bool,
 }
 
 impl Claim {
@@ -62,6 +66,13 @@ impl Claim {
         Ok(binding)
     }
 
+    /// Gives a warning if it cannot.
+    fn record(&self, binding: &Binding) -> Option<String> {
+        let problem =
+            LastLaunch::record(&self.client.home, binding, &self.command, self.bare).err()?;
+        Some(format!("`peerage start` and `stop` will not know of this launch: {}", problem.reason))
+    }
+
     /// Binds as soon as there is a daemon. A refusal is kept until the terminal is ours again.
     fn bind_later(
         mut self,
@@ -75,6 +86,7 @@ impl Claim {
             thread::sleep(BIND_PAUSE);
             match self.address().and_then(|agent| self.bind(agent, kind.clone(), at.clone())) {
                 Ok(binding) => {
+                    self.record(&binding);
                     duties.now();
                     attend(&self.client, &binding)
                 }
@@ -103,6 +115,11 @@ fn is_outage(problem: &Problem) -> bool {
     (is_ours || others.contains(&code)) && env::var_os(MARKER).is_none()
 }
 
+/// The kind in its one spelling, if a profile has it.
+pub fn checked_kind(client: &Client, kind: Option<String>) -> Result<Option<String>, Problem> {
+    Profiles::Daemon(client).checked_kind(kind)
+}
+
 /// The kind to bind, and the agent to equip.
 fn identify(
     profiles: &mut Profiles,
@@ -116,8 +133,17 @@ fn identify(
 }
 
 pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
-    let claim =
-        Claim { client: client.clone(), name: options.agent.name, register: options.register };
+    run_to_the_end(client, &options).inspect_err(|problem| options.starter.tell(Err(problem)))
+}
+
+fn run_to_the_end(client: &Client, options: &Run) -> Result<Report, Problem> {
+    let claim = Claim {
+        client: client.clone(),
+        name: options.agent.name.clone(),
+        register: options.register,
+        command: options.command.clone(),
+        bare: options.bare,
+    };
     let identify = |mut profiles| identify(&mut profiles, options.kind.clone(), &options.command);
     let ((kind, recognised), agent) = match identify(Profiles::Daemon(client)) {
         Ok(identified) => (identified, claim.address()),
@@ -140,36 +166,48 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
     let keys =
         recognised.as_ref().and_then(|it| Keys::of_command(&client.home, it, &options.command));
     let mut launch = Launch {
-        command: options.command,
+        command: options.command.clone(),
         environment: vec![
             (MARKER.into(), marker.into()),
             (home::VARIABLE.into(), client.home.path().into()),
         ],
         socket_folder: client.home.sockets(),
     };
-    let equip = |agent| agents::equip(&client.home, &agent, options.bare, &mut launch);
-    let equipped = recognised.map(equip).unwrap_or_default();
-    equipped.warnings.iter().for_each(|warning| report::warn(warning));
+    let (mut equipped, conversation) = match &recognised {
+        Some(agent) => equip(client, agent, options, &mut launch),
+        None => Default::default(),
+    };
     if kind.is_none() {
-        report::warn(
-            "no profile describes this program, so its messages wait in `peerage inbox`; see --kind",
-        );
+        let warning = "no profile describes this program, so its messages wait in `peerage inbox`; see --kind";
+        equipped.warnings.push(warning.to_owned());
     }
+    equipped.warnings.iter().for_each(|warning| report::warn(warning));
 
     let (refusal, (late_refusals, late_refusal)) = (RefCell::new(None), mpsc::channel());
     let (duties, status) = equipped.duties.prepare(client);
     let started = Instant::now();
     let bind = |mut placement: Placement| {
-        keys.and_then(|keys| keys.attach(&mut placement)).inspect(|warning| report::warn(warning));
+        let mut warnings = equipped.warnings;
+        let mut warn =
+            |warning: Option<String>| warnings.extend(warning.inspect(|it| report::warn(it)));
+        warn(keys.and_then(|keys| keys.attach(&mut placement)));
         match agent.and_then(|agent| claim.bind(agent, kind.clone(), placement.clone())) {
             Ok(binding) => {
+                warn(claim.record(&binding));
+                options.starter.tell(Ok(&Bound {
+                    binding: binding.clone(),
+                    conversation,
+                    warnings,
+                }));
                 duties.now();
                 thread::spawn(move || attend(&claim.client, &binding));
             }
             Err(problem) if is_outage(&problem) => {
                 let state =
                     "cannot send or get messages until this is mended, and starts all the same";
-                report::warn(&format!("{} {state}: {}", claim.name, problem.reason));
+                let reason = format!("{} {state}: {}", claim.name, problem.reason);
+                report::warn(&reason);
+                options.starter.tell(Err(&Problem { reason, ..problem }));
                 thread::spawn(move || claim.bind_later(kind, placement, duties, &late_refusals));
             }
             Err(problem) => return Err(refusal.borrow_mut().insert(problem).reason.clone()),
@@ -177,7 +215,11 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
         awaited.begin(equipped.has_tools);
         Ok(())
     };
-    let exit = &|process, status| report_exit(client, process, status);
+    let has_ended = Cell::new(None);
+    let exit = &|process, status| {
+        has_ended.set(Some(process));
+        report_exit(client, process, status);
+    };
     let ended = launch::run_observed(launch, bind, report::warn, Observers { status, exit });
     match ended {
         Ok(status) => {
@@ -186,6 +228,9 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
             }
             if awaited.end() {
                 explain_missing_tools(status, started.elapsed());
+            }
+            if let Some(process) = has_ended.get() {
+                options.starter.stay_if_failed(&client.home, &options.agent.name, process, status);
             }
             launch::exit_like(status)
         }
@@ -198,6 +243,21 @@ pub fn run(client: &Client, options: Run) -> Result<Report, Problem> {
             Problem::new(code, error.to_string())
         })),
     }
+}
+
+/// Also gives the conversation that the launch now resumes.
+fn equip(
+    client: &Client,
+    agent: &Recognised,
+    options: &Run,
+    launch: &mut Launch,
+) -> (Equipped, Option<String>) {
+    let (home, wanted) = (&client.home, options.starter.conversation());
+    let chosen = agents::choose_conversation(home, agent, wanted, &mut launch.command);
+    let resumed = chosen.clone().unwrap_or_default();
+    let mut equipped = agents::equip(home, agent, options.bare, resumed.as_deref(), launch);
+    equipped.warnings.extend(chosen.err());
+    (equipped, resumed)
 }
 
 fn explain_missing_tools(status: ExitStatus, lasted: Duration) {
@@ -223,9 +283,8 @@ pub fn bind(
     let mut placement = peerage_providers::locate(location, &|command| kind_of(command).is_some())
         .map_err(|cause| Problem::new("location_not_found", cause))?;
     let pid = placement.process.pid;
-    let kind = Profiles::Daemon(client)
-        .checked_kind(kind)?
-        .or_else(|| kind_of(&peerage_providers::process::command(pid)));
+    let kind =
+        checked_kind(client, kind)?.or_else(|| kind_of(&peerage_providers::process::command(pid)));
     let keys = kind.as_ref().and_then(|kind| Keys::of_process(&client.home, kind, pid));
     keys.and_then(|keys| keys.attach(&mut placement)).inspect(|warning| report::warn(warning));
     let members = json!({

@@ -37,6 +37,7 @@ impl fmt::Display for CallError {
 pub(super) struct Pane {
     pub pane_id: String,
     pub terminal_id: String,
+    pub workspace_id: Option<String>,
     /// The kind of agent that Herdr detects. Without one, the status is a leftover.
     pub agent: Option<String>,
     #[serde(default)]
@@ -122,6 +123,22 @@ impl Api<'_> {
     /// Writes these bytes, never in brackets.
     pub fn send_text(self, pane: &Pane, text: &str) -> Result<String, CallError> {
         self.call("pane.send_text", json!({"pane_id": pane.pane_id, "text": text}), "type")
+    }
+
+    /// A tab in the workspace of `near`. Only a layout takes a command: a split would need it typed.
+    pub fn open_tab(
+        self,
+        near: &Pane,
+        label: &str,
+        command: &[String],
+    ) -> Result<String, CallError> {
+        let root = json!({"type": "pane", "label": label, "command": command});
+        let params = json!({"workspace_id": near.workspace_id, "tab_label": label, "root": root});
+        self.call("layout.apply", params, "type")
+    }
+
+    pub fn focus(self, pane: &Pane) -> Result<String, CallError> {
+        self.call("pane.focus", json!({"pane_id": pane.pane_id}), "type")
     }
 
     /// Where Herdr knows the agent, it checks once more that the agent has the keyboard.

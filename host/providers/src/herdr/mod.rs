@@ -2,6 +2,7 @@
 
 mod api;
 mod find;
+mod panes;
 mod write;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use self::api::{Agent, Api, Pane, Scroll};
 use self::write::write;
 use crate::launch::{Placement, Site};
+use crate::panes::{NewPane, Occupant};
 use crate::process::{self, Status};
 use crate::pty::Embedded;
 use crate::{Provider, Stroke, direct, foreground, location, text, unreachable};
@@ -243,5 +245,21 @@ impl Provider for Herdr {
         is_agent: &dyn Fn(&[String]) -> bool,
     ) -> Result<Placement, String> {
         find::locate(target, socket, is_agent)
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &["HERDR_"]
+    }
+
+    fn ancestor_of(&self, pid: u32) -> Option<u32> {
+        panes::around(pid).map(|found| found.first)
+    }
+
+    fn open(&self, pane: &NewPane) -> Result<(), String> {
+        panes::open(pane)
+    }
+
+    fn focus(&self, occupant: &Occupant) -> Result<Option<u32>, String> {
+        panes::focus(occupant).map(|()| None)
     }
 }

@@ -7,6 +7,8 @@ mod system;
 #[path = "macos.rs"]
 mod system;
 
+pub mod ending;
+
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -128,6 +130,21 @@ pub(crate) fn status_of(process: Process) -> Option<Status> {
 /// Whether a process is `ancestor`, or was started under it.
 pub(crate) fn runs_under(pid: u32, ancestor: u32) -> bool {
     chain(pid).0.iter().any(|status| status.process.pid == ancestor)
+}
+
+/// The pids of a process and its ancestors, nearest first.
+pub(crate) fn ancestry(pid: u32) -> Vec<u32> {
+    chain(pid).0.iter().map(|status| status.process.pid).collect()
+}
+
+/// A variable of a process or, if it was started without it, of the nearest ancestor that has it.
+pub(crate) fn inherited(pid: u32, name: &str) -> Option<String> {
+    ancestry(pid).into_iter().find_map(|it| variable(it, name).filter(|value| !value.is_empty()))
+}
+
+/// The child of `server` that a process is, or runs under: the first process of its pane.
+pub(crate) fn first_under(server: u32, pid: u32) -> Option<Status> {
+    chain(pid).0.into_iter().find(|status| status.parent == server)
 }
 
 /// A process and its ancestors, and whether they reach the root.

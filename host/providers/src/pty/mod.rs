@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 use crate::launch::Site;
 use crate::{Provider, Stroke, location, process, text, unreachable};
 
-const NAME: &str = "pty";
+pub(crate) const NAME: &str = "pty";
 
 /// The rows of history that the model keeps.
 pub(crate) const MAX_LINES: u32 = 2000;

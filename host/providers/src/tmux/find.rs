@@ -63,9 +63,30 @@ pub(super) fn locate(
     }
 }
 
-/// `TMUX` holds `socket,server pid,session`, and the socket's path may hold commas too.
+/// The pid and the socket of the server that a process runs under.
+pub(super) fn server_above(pid: u32) -> Option<(u32, PathBuf)> {
+    let socket = socket_in(&process::inherited(pid, "TMUX")?)?;
+    let server = process::listener(&socket)?;
+    process::first_under(server, pid).map(|_| (server, socket))
+}
+
+/// A client for the server that a process runs under, and its pane. A popup or a key's command has none.
+pub(super) fn around(pid: u32) -> Result<(Client, Option<String>), String> {
+    let (server, socket) = server_above(pid).ok_or("its tmux server does not answer")?;
+    let (panes, first) = (list(&socket)?, process::first_under(server, pid));
+    let client = panes.first().ok_or("tmux shows no pane")?.place.client.clone();
+    let is_own =
+        |it: &Listed| first.as_ref().is_some_and(|first| first.process.pid == it.place.first_pid);
+    Ok((client, panes.into_iter().find(is_own).map(|it| it.place.pane)))
+}
+
 fn inherited_socket() -> Option<PathBuf> {
-    env::var("TMUX").ok()?.rsplitn(3, ',').last().filter(|path| !path.is_empty()).map(PathBuf::from)
+    socket_in(&env::var("TMUX").ok()?)
+}
+
+/// `TMUX` holds `socket,server pid,session`, and the socket's path may hold commas too.
+fn socket_in(variable: &str) -> Option<PathBuf> {
+    variable.rsplitn(3, ',').last().filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 fn default_socket() -> PathBuf {

@@ -2,6 +2,7 @@
 
 mod client;
 mod find;
+mod panes;
 mod protocol;
 mod survey;
 mod write;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use self::client::Client;
 use self::survey::{MAX_PANES, Pane, survey};
 use crate::launch::{Placement, Site};
+use crate::panes::{NewPane, Occupant};
 use crate::process::{self, Status};
 use crate::pty::Embedded;
 use crate::{Provider, Stroke, direct, foreground, location, text, unreachable};
@@ -254,5 +256,21 @@ impl Provider for Tmux {
         is_agent: &dyn Fn(&[String]) -> bool,
     ) -> Result<Placement, String> {
         find::locate(target, socket, is_agent)
+    }
+
+    fn variables(&self) -> &'static [&'static str] {
+        &["TMUX"]
+    }
+
+    fn ancestor_of(&self, pid: u32) -> Option<u32> {
+        find::server_above(pid).map(|(server, _)| server)
+    }
+
+    fn open(&self, pane: &NewPane) -> Result<(), String> {
+        panes::open(pane)
+    }
+
+    fn focus(&self, occupant: &Occupant) -> Result<Option<u32>, String> {
+        panes::focus(occupant)
     }
 }

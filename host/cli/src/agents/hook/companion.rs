@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::Duration;
 
@@ -32,6 +31,13 @@ pub struct Assignment {
     pub from: u64,
 }
 
+impl Assignment {
+    pub fn from_its_end(pattern: String) -> Self {
+        let found = journal::find(&pattern).and_then(|it| it.metadata().ok());
+        Self { from: found.map_or(0, |it| it.len()), pattern }
+    }
+}
+
 /// An agent has one companion. A later hook only tells that one of the new conversation.
 pub fn stay(client: &Client, integration: &Integration, mut facts: Value) {
     let Some(agent) = agent_process() else { return };
@@ -41,9 +47,7 @@ pub fn stay(client: &Client, integration: &Integration, mut facts: Value) {
     let Ok(lock) = home::open_lock(&lock_path) else { return };
     facts["agent_pid"] = agent.pid.into();
     if let Some(pattern) = integration.journal.as_ref().and_then(|it| it.pattern(&facts)) {
-        let from =
-            journal::find(&pattern).and_then(|it| it.metadata().ok()).map_or(0, |it| it.len());
-        let _ = files::replace_unsynced(&orders, &wire::line(&Assignment { pattern, from }));
+        let _ = files::replace_unsynced(&orders, &wire::line(&Assignment::from_its_end(pattern)));
     }
     if File::try_lock(&lock).is_err() {
         return;
@@ -53,7 +57,8 @@ pub fn stay(client: &Client, integration: &Integration, mut facts: Value) {
         thread::spawn(move || socket.find(&facts, agent.pid).map(|inlet| inlet.serve(&client)));
     }
     let reporter = Reporter::start(client);
-    follow(integration, &reporter.queue, || {
+    let report = |report| drop(reporter.queue.send(report));
+    follow(integration, report, || {
         let is_running = process::identify(agent.pid) == Some(agent);
         is_running.then(|| read_assignment(&orders))
     });
@@ -83,7 +88,7 @@ fn is_script_option(word: &str) -> bool {
 /// Reports on the journal that `assigned` names, until that gives none.
 pub fn follow(
     integration: &Integration,
-    reports: &Sender<TurnReport>,
+    send: impl Fn(TurnReport),
     assigned: impl Fn() -> Option<Option<Assignment>>,
 ) {
     let mut followed: Option<(String, Tail)> = None;
@@ -105,7 +110,7 @@ pub fn follow(
         for record in tail.next(CHECK) {
             let rule = rules::deciding(&integration.rules, RECORD, &record);
             if let Some(report) = rule.and_then(|rule| rule.report(&integration.ids, &record)) {
-                let _ = reports.send(report);
+                send(report);
             }
         }
     }

@@ -4,13 +4,15 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use peerage_host::HandoverOutcome;
+use peerage_host::{HandoverOutcome, TurnReport};
+use serde_json::json;
 
 use super::channel;
 use super::companion::{self, Assignment};
 use super::reporter::Reporter;
 use super::rules::{Happening, Statement};
 use super::status;
+use crate::agents::context::Context;
 use crate::agents::definition::Integration;
 use crate::client::Client;
 use crate::wire::ChannelRole;
@@ -24,10 +26,37 @@ pub struct Duties {
     pub has_hooks: bool,
     /// Something that `run` has arranged reports each finish, with its text.
     pub has_finishes: bool,
-    /// The pattern for a journal that `run` follows, and the rules for it.
-    pub journal: Option<(String, Integration)>,
+    pub journal: Option<Followed>,
     /// Why its user wants no message to reach it.
     pub refusal: Option<String>,
+}
+
+/// A journal that `run` follows.
+pub struct Followed {
+    assignment: Assignment,
+    rules: Integration,
+    conversation: String,
+}
+
+impl Followed {
+    /// That of the launch's conversation, from where it ends now.
+    pub(in crate::agents) fn of(context: &Context) -> Option<Self> {
+        let (rules, conversation) =
+            (context.definition.integration.clone(), context.session.clone());
+        let folder = context.folder().map(|it| it.to_string_lossy().into_owned());
+        let facts = json!({"folder": folder, "session": conversation, "short_session": conversation.get(..8)});
+        let assignment = Assignment::from_its_end(rules.journal.as_ref()?.pattern(&facts)?);
+        Some(Self { assignment, rules, conversation })
+    }
+
+    /// Its records do not name their conversation, so the reports are given that here.
+    fn follow(self, reports: &Sender<TurnReport>) {
+        let report = |it: TurnReport| {
+            let conversation = it.conversation.or_else(|| Some(self.conversation.clone()));
+            let _ = reports.send(TurnReport { conversation, ..it });
+        };
+        companion::follow(&self.rules, report, || Some(Some(self.assignment.clone())));
+    }
 }
 
 /// Begins them once the agent is bound.
@@ -45,10 +74,9 @@ impl Duties {
             if has_finishes && journal.is_none() {
                 let _ = reports.send(Statement::bare(Happening::ConversationOpened).into());
             }
-            if let Some((pattern, integration)) = journal {
-                let (reports, assignment) = (reports.clone(), Assignment { pattern, from: 0 });
-                let assigned = move || Some(Some(assignment.clone()));
-                thread::spawn(move || companion::follow(&integration, &reports, assigned));
+            if let Some(journal) = journal {
+                let reports = reports.clone();
+                thread::spawn(move || journal.follow(&reports));
             }
             if let Some(reason) = refusal {
                 let refuse =

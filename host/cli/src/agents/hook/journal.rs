@@ -60,6 +60,11 @@ pub fn find(pattern: &str) -> Option<PathBuf> {
     glob::glob(pattern).ok()?.find_map(Result::ok)
 }
 
+/// The file that a profile's path names, with these facts for its placeholders.
+pub fn find_file(template: &str, facts: &Value) -> Option<PathBuf> {
+    find(&facts::fill(template, facts, glob::Pattern::escape)?)
+}
+
 fn open(path: &Path) -> Option<File> {
     files::open_regular(path, OpenOptions::new().read(true), OFlag::empty()).ok()
 }

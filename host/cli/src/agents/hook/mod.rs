@@ -25,8 +25,8 @@ use peerage_host::{HandoverOutcome, Reported, TurnReport};
 use serde_json::{Value, json};
 
 use self::channel::Channel;
-pub use self::duties::{Duties, Start};
-pub use self::journal::Journal;
+pub use self::duties::{Duties, Followed, Start};
+pub use self::journal::{Journal, find_file};
 pub use self::rules::{Continuation, Ids, Rule};
 use self::rules::{Happening, Statement};
 pub use self::socket::Socket;

@@ -154,6 +154,34 @@ impl Invocation {
         }
     }
 
+    pub fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    /// The command with those of the agent's arguments that are `kept`, and with `ours`. Nothing is
+    /// taken out of a script.
+    pub fn rewritten(&self, kept: &[bool], ours: &[String]) -> Option<Vec<OsString>> {
+        let mut command = self.command.clone();
+        match self.place {
+            Place::Word(at) => {
+                let theirs = command.split_off(at + 1).into_iter().zip(kept);
+                command.extend(theirs.filter_map(|(word, &is_kept)| is_kept.then_some(word)));
+                let end = command[at..]
+                    .iter()
+                    .position(|it| it == "--")
+                    .map_or(command.len(), |it| at + it);
+                command.splice(end..end, ours.iter().map(Into::into));
+            }
+            Place::Script(at, offset) if !kept.contains(&false) => {
+                let mut script = command[at].to_string_lossy().into_owned();
+                script.insert_str(offset, &quoted(ours));
+                command[at] = script.into();
+            }
+            Place::Script(..) | Place::Unknown => return None,
+        }
+        Some(command)
+    }
+
     /// Ours go before the user's arguments, so that theirs have the last word.
     pub fn extend(
         &self,

@@ -6,19 +6,21 @@ mod chain;
 mod exception;
 mod invocation;
 mod probe;
+mod resume;
 
 use std::collections::BTreeMap;
 
 use peerage_providers::launch::Launch;
-use serde_json::json;
 
 pub use self::awaited::AwaitedTools;
 use self::exception::InForce;
 pub(super) use self::invocation::Invocation;
+pub use self::resume::{Conversation, choose_conversation};
 use super::context::{Context, Payload};
 use super::definition::{Addition, Content, Definition, Feature};
 use super::document::{Document, Format};
 use super::edit::Undo;
+use super::hook::Followed;
 use super::{Duties, setup};
 use crate::files;
 use crate::home::Home;
@@ -46,18 +48,26 @@ struct Added {
     features: Vec<Feature>,
     /// Each chained setting, and our assignment to it.
     chained: Vec<(String, String)>,
-    /// The pattern for the journal that `run` follows.
-    journal: Option<String>,
+    /// `run` is to follow the journal.
+    follows: bool,
 }
 
 /// With `bare`, it only sets the variables that keep a session out of a shared process.
-pub fn equip(home: &Home, agent: &Recognised, bare: bool, launch: &mut Launch) -> Equipped {
+/// `resumed` is the conversation that the command has been made to resume.
+pub fn equip(
+    home: &Home,
+    agent: &Recognised,
+    bare: bool,
+    resumed: Option<&str>,
+    launch: &mut Launch,
+) -> Equipped {
     let kind = &agent.kind;
     let mut equipped = match Definition::find(home, kind) {
         Ok(Some(definition)) => {
             let invocation = Invocation::new(&launch.command, agent);
-            let context = Context::new(home, &definition, invocation.assignments());
-            equip_as(&context, &invocation, bare, launch)
+            let mut context = Context::new(home, &definition, invocation.assignments());
+            context.session = resumed.map_or(context.session, str::to_owned);
+            equip_as(&context, &invocation, bare, resumed.is_some(), launch)
         }
         Ok(None) => Equipped::default(),
         Err(problem) => {
@@ -74,6 +84,7 @@ fn equip_as(
     context: &Context,
     invocation: &Invocation,
     bare: bool,
+    resumes: bool,
     launch: &mut Launch,
 ) -> Equipped {
     let definition = context.definition;
@@ -121,12 +132,17 @@ fn equip_as(
             Ok(()) | Err(_) => {}
         }
     }
+    let follows_resumed = resumes && rules.resume.as_ref().is_some_and(|it| it.follow);
+    if follows_resumed && !bare && !is_set_up {
+        added.follows = true;
+        added.features.push(Feature::Turns);
+    }
     added.chained.iter().for_each(|(key, ours)| invocation.reassign(launch, key, ours));
     invocation.extend(launch, &added.arguments, added.environment);
     let duties = Duties {
         has_hooks: is_set_up || added.features.contains(&Feature::Hooks),
         has_finishes: added.features.contains(&Feature::Turns),
-        journal: added.journal.map(|pattern| (pattern, definition.integration.clone())),
+        journal: added.follows.then(|| Followed::of(context)).flatten(),
         refusal,
     };
 
@@ -183,15 +199,7 @@ impl Added {
                 None => context.fill(word),
             });
         }
-        if let Some(journal) =
-            context.definition.integration.journal.as_ref().filter(|_| addition.follow)
-        {
-            let session = &context.session;
-            let folder = context.folder().map(|it| it.to_string_lossy().into_owned());
-            let facts =
-                json!({"folder": folder, "session": session, "short_session": session[..8]});
-            self.journal = journal.pattern(&facts);
-        }
+        self.follows |= addition.follow;
         self.features.extend(&addition.gives);
         Ok(())
     }
