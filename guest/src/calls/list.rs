@@ -67,7 +67,7 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
 /// The main conversation that an agent is in, or was in last.
 fn conversation(cx: &Context, agent: &Address) -> Option<Detail> {
     let session = cx.sessions.latest(agent)?;
-    let reported = session.turns().conversation().map(str::to_owned);
+    let reported = session.turns().last_conversation().map(str::to_owned);
     Some(Detail::new("conversation", reported.or(cx.history.stored(&session).conversation)?))
 }
 

@@ -58,7 +58,7 @@ impl History {
             life.exit = Some(Exit { status: exit.status.or(status), ..exit });
             life.blocked_ms = None;
             life.conversation =
-                session.turns().conversation().map(str::to_owned).or(life.conversation);
+                session.turns().last_conversation().map(str::to_owned).or(life.conversation);
         } else if let Some(state) = session.changes().current {
             life.exit = None;
             life.blocked_ms =

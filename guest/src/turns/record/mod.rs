@@ -28,6 +28,9 @@ pub struct TurnRecord {
     running: Option<Turn>,
     #[serde(default)]
     last_ended_ms: Option<i64>,
+    /// The conversation of the last end. Some agents name it at no other time.
+    #[serde(default)]
+    last_ended_in: Option<String>,
     #[serde(skip)]
     ended: VecDeque<Turn>,
     /// What was offered during the running turn. An agent takes that after a tool, or as its next turn.
@@ -60,18 +63,27 @@ impl TurnRecord {
             running.map(|turn| Turn { prompt: turn.prompt.filter(|_| keeps_prompt), ..turn });
         let Self { reports_finishes, count, last_ended_ms, .. } = *self;
         let conversation = self.conversation.clone();
-        (running.is_some() || reports_finishes || conversation.is_some()).then(|| Self {
-            conversation,
-            reports_finishes,
-            count,
-            running,
-            last_ended_ms,
-            ..Self::default()
+        let last_ended_in = self.last_ended_in.clone();
+        (running.is_some() || reports_finishes || self.last_conversation().is_some()).then(|| {
+            Self {
+                conversation,
+                reports_finishes,
+                count,
+                running,
+                last_ended_ms,
+                last_ended_in,
+                ..Self::default()
+            }
         })
     }
 
     pub fn conversation(&self) -> Option<&str> {
         self.conversation.as_deref()
+    }
+
+    /// The one that the agent would resume.
+    pub fn last_conversation(&self) -> Option<&str> {
+        self.conversation().or(self.last_ended_in.as_deref())
     }
 
     pub fn reports_finishes(&self) -> bool {

@@ -75,11 +75,14 @@ impl TurnRecord {
                 self.conversation = conversation.or(self.conversation.take());
                 self.begin(start, Clues { id, prompt }, now)
             }
-            Said::Ended { ending, text, prompt } => self.end(
-                End { ending, text, at: now, is_reported: true },
-                Clues { id, prompt },
-                conversation,
-            ),
+            Said::Ended { ending, text, prompt } => {
+                if conversation.is_some() && conversation != self.last_ended_in {
+                    self.last_ended_in.clone_from(&conversation);
+                    self.revision += 1;
+                }
+                let end = End { ending, text, at: now, is_reported: true };
+                self.end(end, Clues { id, prompt }, conversation)
+            }
         }
     }
 
