@@ -47,6 +47,7 @@ pub fn settle(world: &mut World) {
         comes_about(world, Shows::Idle, |world| world.audit.stored.values().any(is_open));
         run(world, Shows::Idle);
     }
+    world.audit.conclude_history(&world.store);
     invariant!(world.audit, "with nothing pending it sleeps", world.wake_at_ms.is_none());
 }
 
@@ -122,7 +123,9 @@ fn finish_unaided(world: &mut World) {
             let [Piece::Pasted(text)] = &pane.input[..] else { return false };
             let (stored, truth) =
                 (&world.audit.stored[id_in(text)], &world.audit.truths[id_in(text)]);
-            stored.state == "in_doubt" && !stored.dismissed && !truth.disturbed
+            // A steer that shows late, in a turn, looks like a prompt that ran and was called back.
+            let looks_recalled = stored.mode == "steer" && truth.unseen_hang_ms > 0;
+            stored.state == "in_doubt" && !stored.dismissed && !truth.disturbed && !looks_recalled
         })
     };
     let has_finished = comes_about(world, Shows::Idle, is_owed);

@@ -70,7 +70,7 @@ pub struct World {
     pub last_reply: Option<Reply>,
     exchange: Exchange,
     registry: Rc<RefCell<Registry>>,
-    store: BTreeMap<String, String>,
+    pub store: BTreeMap<String, String>,
     /// The process of each agent's last bind, unless another bind has been asked for since.
     bound: BTreeMap<String, Process>,
     tickets: u64,

@@ -10,6 +10,7 @@ macro_rules! invariant {
 }
 
 mod answers;
+mod history;
 mod requests;
 mod states;
 mod writes;
