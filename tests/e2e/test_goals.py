@@ -110,6 +110,8 @@ def test_a_running_agent_and_its_messages_follow_a_new_name(peerage, tmux, comma
     assert api.bodies() == ["first", "second"]
     assert [it["body"] for it in peerage("log", name)["messages"]] == ["first", "second", "done"]
     assert [it.name for it in (peerage.home / "origins").iterdir()] == [f"{goal}.json"]
+    launches = peerage.home / "last-launch"
+    assert list(launches.glob("*/*")) == [launches / goal / f"{name}.json"]
     api.order(exit=True)
     until(lambda: peerage("events")["events"][-1].get("exit_code") == 0)
 

@@ -4,16 +4,16 @@ use std::fs;
 use std::path::Path;
 
 use peerage_daemon::goals::{self, Origin};
-use peerage_host::{Moved, NameChange, Problem, Request};
+use peerage_host::{Address, Moved, NameChange, Problem, Request};
 use serde_json::json;
 
 use super::registry::{Editor, addressed};
 use super::registry_file::{OwnRegistry, edit_all};
 use crate::client::Client;
-use crate::files;
 use crate::home::Home;
 use crate::report::Report;
 use crate::show::{counted, receipts, safe};
+use crate::{files, team};
 
 /// Makes a paged call to its end.
 fn move_all(client: &Client, call: impl Fn(Option<String>) -> Request) -> Result<Moved, Problem> {
@@ -66,7 +66,9 @@ pub fn rename_agent(
             edit_all(&client.home, |files| editor.peerage.rename_in_registries(files, &change))?;
         edited.iter().try_for_each(OwnRegistry::save)?;
     }
-    Ok(report(&change, follow(&client, &change)?))
+    let messages = follow(&client, &change)?;
+    let [from, to] = [&agent, &change.to].map(|name| Address::new(&goal, name));
+    team::rename_launches(&client.home, &from, &to).map(|()| report(&change, messages))
 }
 
 pub fn rename_goal(
@@ -91,14 +93,13 @@ pub fn rename_goal(
         edited.iter().try_for_each(OwnRegistry::save)?;
         fs::rename(&path, &new_path).map_err(|error| files::unwritable(&new_path, &error))?;
     }
-    if !editor.caller_info.goals.contains(&goal) || !resumes {
-        if let Some(mut origin) = Origin::of(home, &goal)? {
-            origin.goal.clone_from(&to);
-            origin.write(home)?;
-        }
-        remove_traces(home, &goal)?;
+    let messages = follow(client, &change)?;
+    if let Some(mut origin) = Origin::of(home, &goal)? {
+        origin.goal.clone_from(&to);
+        origin.write(home)?;
     }
-    Ok(report(&change, follow(client, &change)?))
+    team::rename_goal_launches(home, &goal, &to)?;
+    remove_traces(home, &goal).map(|()| report(&change, messages))
 }
 
 /// Removes a goal's origin and its last good copies.
@@ -133,6 +134,7 @@ pub fn remove_goal(client: &Client, goal: &str, force: bool) -> Result<Report, P
     });
     let kept = kept.transpose()?;
     remove_traces(home, &goal)?;
+    team::forget_launches(home, &goal)?;
     // Until now it could still be sent to.
     moved.cleared.extend(retire(true)?.cleared);
 

@@ -129,7 +129,6 @@ fn if_there(path: &Path, change: impl FnOnce() -> io::Result<()>) -> Result<(), 
     }
 }
 
-#[expect(dead_code, reason = "it is for the commands that rename and remove")]
 pub fn rename_launches(home: &Home, from: &Address, to: &Address) -> Result<(), Problem> {
     let (old, new) = (path(home, from), path(home, to));
     if_there(&old, || {
@@ -137,14 +136,14 @@ pub fn rename_launches(home: &Home, from: &Address, to: &Address) -> Result<(), 
     })
 }
 
-#[expect(dead_code, reason = "it is for the commands that rename and remove")]
 pub fn rename_goal_launches(home: &Home, from: &str, to: &str) -> Result<(), Problem> {
     let old = root(home).join(from);
-    forget_launches(home, to)?;
+    if !files::is_absent(&old) {
+        forget_launches(home, to)?;
+    }
     if_there(&old, || fs::rename(&old, root(home).join(to)))
 }
 
-#[expect(dead_code, reason = "it is for the commands that rename and remove")]
 pub fn forget_launch(home: &Home, agent: &Address) -> Result<(), Problem> {
     let file = path(home, agent);
     if_there(&file, || fs::remove_file(&file))

@@ -14,7 +14,6 @@ use serde_json::json;
 pub use self::focus::focus;
 pub use self::handshake::Bound;
 pub use self::launches::LastLaunch;
-#[expect(unused_imports, reason = "they are for the commands that rename and remove")]
 pub use self::launches::{forget_launch, forget_launches, rename_goal_launches, rename_launches};
 pub use self::pane::{InPane, Starter, in_pane};
 pub use self::start::{Start, start};
