@@ -61,3 +61,50 @@ def test_a_panes_output_cannot_reach_the_observers_terminal(peerage, api, pty):
     coloured.shows("\x1b[32midle")
     plain.shows("not running")
     assert b"\x1b" not in plain.output
+
+
+def test_thirteen_agents_fit_80_by_24_and_more_scroll(peerage, tmux):
+    peerage("init", "--goal-id", "shop", *(f"w{number:02}" for number in range(10)))
+    board = tmux.open([BINARY, "watch"], columns=80, rows=24)
+    board.shows("w09")
+    assert "more" not in board.screen()
+    peerage("init", "--goal-id", "shop", *(f"w{number}" for number in range(10, 40)))
+    board.shows("↓ 28 more below")
+    board.press("G")
+    board.shows("›  w39")
+    board.shows("↑ 28 more above")
+    assert "below" not in board.screen()
+
+
+def test_mail_is_shown_whole_and_answered_as_a_reply(peerage, tmux):
+    api = Fake(peerage, "api").start(tmux)
+    lines = [f"Line {number} " + "of a long question " * 5 for number in range(30)]
+    asked = api.calls(f"ask operator '{chr(10).join(lines)}' --no-wait")
+    api.calls("send operator 'No answer needed.'")
+    board = tmux.open([BINARY, "watch"], columns=80, rows=24)
+    board.shows("more lines")
+    board.press(" " * 9)
+    board.shows("Line 29 of a long")
+    board.press("rYes, go on.\r")
+    answer = peerage("collect", asked["message_id"], "--from", "api")["requests"][0]
+    assert (answer["ending"], answer["answer"]) == ("answered", "Yes, go on.")
+    until(lambda: "No answer needed." in board.screen().splitlines()[2], board.screen)
+    board.press("gd")
+    until(lambda: peerage("inbox")["messages"] == [])
+
+
+def test_enter_goes_to_the_pane_of_an_agent_in_another_goal(peerage, tmux):
+    peerage("init", "--goal-id", "bank", "audit")
+    audit = Fake(peerage, "audit", shows="blocked").start(tmux)
+    tmux("split-window", "-t", audit.terminal.id)
+    board = tmux.open([BINARY, "watch"], columns=80, rows=24)
+    board.shows("›! bank/audit")
+    board.press("\r")
+    until(lambda: tmux("display-message", "-pt", audit.terminal.id, "#{pane_active}") == "1\n")
+    assert audit.events("approved") == []
+
+
+def test_the_manual_is_text_on_a_terminal_and_roff_in_a_pipe(peerage, pty):
+    window = pty.open([BINARY, "man"])
+    window.shows("PEERAGE EVENTS")
+    assert b".SH" not in window.output and ".SH COMMANDS" in peerage.run("man").stdout

@@ -1,9 +1,13 @@
-//! `watch` and `summary`: a goal as a person follows it.
+//! `watch` and `summary`: goals as a person follows them.
 
+mod board;
+mod counts;
 mod dashboard;
+mod keys;
 mod notices;
 mod overview;
 mod view;
+mod worker;
 
 use std::io::{self, IsTerminal};
 use std::thread;
@@ -34,7 +38,7 @@ pub fn watch(
     }
     let command = notify
         .map_or_else(|| Settings::in_force(&client.home).map(|it| it.notify), |it| Ok(Some(it)))?;
-    let mut notifier = Notifier::new(&client.home, first.listing.goal_id.as_deref(), command);
+    let mut notifier = Notifier::new(&client.home, command);
     // From here on a daemon that a person stops stays stopped.
     let client = client.passive();
     if !notices {
@@ -73,7 +77,7 @@ pub fn summary(client: &Client) -> Result<Report, Problem> {
     };
     // A status bar runs in no particular folder, so it counts every goal unless one is named.
     let named = client.caller.goal.clone().map(|goal| vec![goal]);
-    let mut counts = overview::Counts::default();
+    let mut counts = counts::Counts::default();
     for goal in
         caller_info.map(|caller_info| named.unwrap_or(caller_info.goals)).unwrap_or_default()
     {

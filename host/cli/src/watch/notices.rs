@@ -1,6 +1,6 @@
 //! Telling the person once of each thing that needs them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 
 use peerage_daemon::notify::{self, Desktop, Notice};
@@ -11,22 +11,28 @@ use crate::home::Home;
 pub struct Notifier {
     command: Option<String>,
     told: HashSet<Notice>,
-    /// While this is held, the daemon leaves the goal's notices to us.
-    _lock: Option<File>,
+    home: Home,
+    /// While one of these is held, the daemon leaves that goal's notices to us.
+    locks: HashMap<String, Option<File>>,
 }
 
 impl Notifier {
-    pub fn new(home: &Home, goal: Option<&str>, command: Option<String>) -> Self {
-        let lock = command.as_ref().and(goal).and_then(|goal| notify::take_over(home, goal));
-        Self { command, told: HashSet::new(), _lock: lock }
+    pub fn new(home: &Home, command: Option<String>) -> Self {
+        Self { command, told: HashSet::new(), home: home.clone(), locks: HashMap::new() }
     }
 
     /// Runs the user's command for each notice that is new, and returns those.
     pub fn announce(&mut self, overview: &Overview) -> Vec<Notice> {
-        let mut notices = overview.notices();
+        let mut notices = overview.notices.clone();
         let earlier = std::mem::replace(&mut self.told, notices.iter().map(identity).collect());
         notices.retain(|notice| !earlier.contains(&identity(notice)));
         if let Some(script) = &self.command {
+            self.locks.retain(|goal, _| overview.goals.contains(goal));
+            for goal in &overview.goals {
+                self.locks
+                    .entry(goal.clone())
+                    .or_insert_with(|| notify::take_over(&self.home, goal));
+            }
             notices.iter().for_each(|notice| notice.announce(script, &Desktop::default()));
         }
         notices

@@ -1,168 +1,147 @@
-//! One reading of a goal, with whoever needs the person first.
+//! One reading of a goal, or of all, with whoever needs the person first.
+
+use std::collections::HashSet;
 
 use peerage_daemon::notify::Notice;
-use peerage_host::{Page, Problem, Receipt, Request, Summary};
-use serde::Serialize;
+use peerage_host::{Address, Problem, Receipt, Request, Summary};
 use serde_json::{Value, json};
 
+use super::counts::Counts;
 use crate::call;
 use crate::client::Client;
+use crate::commands::directory::listings_here;
 use crate::show::listing::{Listing, Row};
 use crate::show::{self, receipts};
 
 const OPERATOR: &str = "operator";
 
 pub struct Overview {
-    pub listing: Listing,
-    /// The goal's unconfirmed messages, and then its waiting ones.
+    pub goals: Vec<String>,
+    pub rows: Vec<Row>,
+    /// The rows past the first page of each goal.
+    pub omitted: usize,
+    /// The unconfirmed messages, and then the waiting ones.
     pub open: Vec<Receipt>,
     pub paused: bool,
-    /// The component's notices of what holds a message.
-    holds: Vec<Notice>,
+    pub notices: Vec<Notice>,
 }
 
-fn listing(client: &Client) -> Result<Listing, Problem> {
-    let page = Page { cursor: None, size: Some(1000) };
-    Listing::parse(&call!(client, Request::Directory { page } => Packet)?)
+fn notice(agent: &Address, reason: &str, text: &str) -> Notice {
+    Notice {
+        goal_id: agent.goal.clone(),
+        agent_id: agent.agent.clone(),
+        reason: reason.to_owned(),
+        text: format!("{} {text}", agent.agent),
+    }
+}
+
+fn notice_of_row(row: &Row) -> Option<Notice> {
+    match row.state() {
+        "blocked" => Some(notice(&row.address(), "blocked", "is at a dialog or menu")),
+        "unreachable" => Some(notice(&row.address(), "unreachable", "cannot be reached")),
+        _ => None,
+    }
+}
+
+fn notice_of_message(message: &Receipt) -> Option<Notice> {
+    let Receipt { sender, target, message_id: id, .. } = message;
+    let (agent, reason, text) = match show::name(message.state).as_str() {
+        _ if is_mail(message) && receipts::is_notice(message) => {
+            (sender, "request", format!("was asked, and there is news of it ({id})"))
+        }
+        _ if is_mail(message) => (sender, "message", format!("has written to you ({id})")),
+        "stalled" | "in_doubt" => (target, "unconfirmed", format!("may have missed {id}")),
+        _ => return None,
+    };
+    Some(notice(agent, reason, &text))
+}
+
+fn notices_of_decisions(listing: &Listing) -> impl Iterator<Item = Notice> {
+    listing.named("needs_decision").into_iter().map(|agent| {
+        let agent = Address::new(listing.goal_id.as_deref().unwrap_or_default(), agent);
+        notice(&agent, "needs_decision", "has work that needs a decision")
+    })
+}
+
+fn is_mail(message: &Receipt) -> bool {
+    message.target.agent == OPERATOR
 }
 
 impl Overview {
     pub fn fetch(client: &Client) -> Result<Self, Problem> {
         let status = call!(client, Request::Status => Status)?;
-        let listing = listing(client)?;
+        let listings = listings_here(client)?;
+        let goals: Vec<_> = listings.iter().filter_map(|it| it.goal_id.clone()).collect();
         let mut open = [status.unconfirmed, status.pending].concat();
-        open.retain(|receipt| Some(&receipt.target.goal) == listing.goal_id.as_ref());
+        open.retain(|receipt| goals.contains(&receipt.target.goal));
+
         let summary: Summary = client.query(Request::Overview)?;
         // A dialog has its notice from the agent's row.
-        let holds = summary.notices.iter().filter(|it| it.code != "dialog").map(Notice::from);
-        let holds = holds.filter(|it| Some(&it.goal_id) == listing.goal_id.as_ref()).collect();
-        let mut overview = Self { listing, open, paused: status.paused, holds };
-        let needy: Vec<_> = overview.notices().into_iter().map(|notice| notice.agent_id).collect();
-        overview.listing.rows.sort_by_cached_key(|row| {
+        let is_new =
+            |it: &&peerage_host::Notice| it.code != "dialog" && goals.contains(&it.agent.goal);
+        let mut notices: Vec<_> =
+            listings.iter().flat_map(|it| &it.rows).filter_map(notice_of_row).collect();
+        notices.extend(summary.notices.iter().filter(is_new).map(Notice::from));
+        notices.extend(open.iter().filter_map(notice_of_message));
+        notices.extend(listings.iter().flat_map(notices_of_decisions));
+
+        let omitted = listings.iter().map(|it| it.omitted_row_count).sum();
+        let mut rows: Vec<_> = listings.into_iter().flat_map(|it| it.rows).collect();
+        let needy: HashSet<_> =
+            notices.iter().map(|it| Address::new(&it.goal_id, &it.agent_id)).collect();
+        rows.sort_by_cached_key(|row| {
             (
                 row.state() != "blocked",
-                !needy.contains(&row.agent_id),
+                !needy.contains(&row.address()),
                 row.messages.waiting == 0,
                 row.presence.is_none(),
             )
         });
-        Ok(overview)
+        Ok(Self { goals, rows, omitted, open, paused: status.paused, notices })
     }
 
-    pub fn notices(&self) -> Vec<Notice> {
-        let goal_id = self.listing.goal_id.clone().unwrap_or_default();
-        let notice = |agent: &str, reason: &str, text: &str| Notice {
-            goal_id: goal_id.clone(),
-            agent_id: agent.to_owned(),
-            reason: reason.to_owned(),
-            text: format!("{agent} {text}"),
-        };
-        let of_row = |row: &Row| match row.state() {
-            "blocked" => Some(notice(&row.agent_id, "blocked", "is at a dialog or menu")),
-            "unreachable" => Some(notice(&row.agent_id, "unreachable", "cannot be reached")),
-            _ => None,
-        };
-        let of_message = |message: &Receipt| match show::name(message.state).as_str() {
-            _ if message.target.agent == OPERATOR && receipts::is_notice(message) => Some(notice(
-                &message.sender.agent,
-                "request",
-                &format!("was asked, and there is news of it ({})", message.message_id),
-            )),
-            _ if message.target.agent == OPERATOR => Some(notice(
-                &message.sender.agent,
-                "message",
-                &format!("has written to you ({})", message.message_id),
-            )),
-            "stalled" | "in_doubt" => Some(notice(
-                &message.target.agent,
-                "unconfirmed",
-                &format!("may have missed {}", message.message_id),
-            )),
-            _ => None,
-        };
-        let deciding = self.listing.named("needs_decision").into_iter();
-        let deciding =
-            deciding.map(|agent| notice(agent, "needs_decision", "has work that needs a decision"));
-        let of_rows = self.listing.rows.iter().filter_map(of_row);
-        let of_messages = self.open.iter().filter_map(of_message);
-        of_rows.chain(self.holds.iter().cloned()).chain(of_messages).chain(deciding).collect()
+    /// The messages that wait for the person, oldest first.
+    pub fn mail(&self) -> impl Iterator<Item = &Receipt> {
+        self.open.iter().filter(|it| is_mail(it))
+    }
+
+    pub fn notice_about(&self, row: &Row) -> Option<&Notice> {
+        self.notices.iter().find(|it| (&it.goal_id, &it.agent_id) == (&row.goal_id, &row.agent_id))
+    }
+
+    /// With its goal, where several are shown.
+    pub fn name(&self, Address { goal, agent }: &Address) -> String {
+        if self.goals == [goal.as_str()] { agent.clone() } else { format!("{goal}/{agent}") }
     }
 
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        let for_you = self.open.iter().filter(|it| it.target.agent == OPERATOR).count();
-        counts.add(&self.listing, for_you, self.paused);
+        counts.add(&self.rows, self.mail().count(), self.paused);
         counts
     }
 
     pub fn document(&self) -> Value {
-        let agent = |row: &Row| json!({"agent_id": row.agent_id, "kind": row.kind, "state": row.state(), "work": row.purpose()});
+        let agent = |row: &Row| {
+            json!({
+                "goal_id": row.goal_id,
+                "agent_id": row.agent_id,
+                "kind": row.kind,
+                "state": row.state(),
+                "state_since": row.state_since,
+                "work": row.purpose(),
+                "branch": row.branch,
+                "dialog": row.dialog,
+                "decision": row.decision,
+                "request": row.request,
+                "stopped": row.stopped,
+            })
+        };
         json!({
-            "goal_id": self.listing.goal_id,
+            "goal_id": self.goals.first().filter(|_| self.goals.len() == 1),
             "counts": self.counts(),
-            "notices": self.notices(),
-            "agents": self.listing.rows.iter().map(agent).collect::<Vec<_>>(),
+            "notices": self.notices,
+            "agents": self.rows.iter().map(agent).collect::<Vec<_>>(),
             "messages": receipts::documents(&self.open),
         })
-    }
-}
-
-#[derive(Default, Serialize)]
-pub struct Counts {
-    blocked: usize,
-    working: usize,
-    idle: usize,
-    unknown: usize,
-    held: usize,
-    unconfirmed: usize,
-    for_you: usize,
-    paused: bool,
-}
-
-impl Counts {
-    /// Adds the client's goal. It fetches no message, so a backlog costs nothing.
-    pub fn fetch(&mut self, client: &Client) -> Result<(), Problem> {
-        let summary: Summary = client.query(Request::Overview)?;
-        self.add(&listing(client)?, summary.for_operator as usize, summary.paused);
-        Ok(())
-    }
-
-    fn add(&mut self, listing: &Listing, for_you: usize, paused: bool) {
-        for row in &listing.rows {
-            match row.state() {
-                "blocked" => self.blocked += 1,
-                "working" => self.working += 1,
-                "idle" | "done" => self.idle += 1,
-                "unknown" | "unreachable" => self.unknown += 1,
-                _ => {}
-            }
-            self.held += row.messages.waiting;
-            self.unconfirmed += row.messages.unconfirmed;
-        }
-        self.for_you += for_you;
-        self.paused |= paused;
-    }
-
-    /// Numbers and our own words, so that nothing in it means anything to tmux.
-    pub fn line(&self) -> String {
-        let counts = [
-            (self.blocked, "blocked"),
-            (self.for_you, "for you"),
-            (self.unconfirmed, "unconfirmed"),
-            (self.working, "working"),
-            (self.idle, "idle"),
-            (self.unknown, "unknown"),
-            (self.held, "held"),
-        ];
-        let parts = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, word)| format!("{count} {word}"));
-        self.paused
-            .then(|| "paused".to_owned())
-            .into_iter()
-            .chain(parts)
-            .collect::<Vec<_>>()
-            .join(", ")
     }
 }
