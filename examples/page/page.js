@@ -1,109 +1,116 @@
-// All text goes into the page through `textContent`, so none of it is ever markup.
-import { Driver, MemoryStore, OPERATOR, Peerage, agent, problemOf } from "peerage";
+// Ties the page's controls to a team of pretend agents.
+import { LESSONS } from "./lessons.js";
+import { STRANGER, Team, YOU } from "./team.js";
+import { agentCard, element, messageRows, movesOf, renew } from "./view.js";
+import { describe } from "./wording.js";
 
-import { PretendTerminals } from "./terminals.js";
+/** @import { Mode } from "peerage" */
+/** @import { Lesson } from "./lessons.js" */
 
-const STATES = ["idle", "working", "blocked", "not running"];
-const UNPROVEN = "(unproven)";
+const RENDER_MS = 200;
 
-const byId = (id) => document.getElementById(id);
-const element = (tag, textContent = "") =>
-  Object.assign(document.createElement(tag), { textContent });
-const options = (names) => names.map((name) => element("option", name));
+const byId = (/** @type {string} */ id) =>
+  /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-function describe(error) {
-  const problem = problemOf(error);
-  return problem ? `${problem.code}: ${problem.reason}` : String(error);
-}
+const profile = await (await fetch("../agent.toml")).text();
+const firstRegistry = byId("registry").defaultValue;
+let team = await Team.open(profile, firstRegistry);
+let queue = Promise.resolve();
 
-const peerage = await Peerage.create();
-const kind = peerage.addProfile(await (await fetch("../agent.toml")).text());
-const terminals = new PretendTerminals((text) => (byId("submitted").textContent = text));
-const driver = await Driver.open(peerage, new MemoryStore(), terminals);
-let [goal, pids] = ["", 0];
-
-function caller() {
-  const name = byId("caller").value;
-  if (name === UNPROVEN)
-    return { identity: { tag: "unproven", val: "the host could not prove who calls" } };
-  return name === "operator" ? { ...OPERATOR, goal } : agent(goal, name);
-}
-
-async function setState(name, state) {
-  const location = `${goal}/${name}`;
-  const before = terminals.agents.get(location) ?? { state: "not running", pasted: "" };
-  terminals.agents.set(location, { ...before, state });
-  // A fresh look, so that the component knows of an agent that has gone before it comes back.
-  await driver.call(OPERATOR, "observe", location, undefined);
-  if (before.state !== "not running" || state === "not running") return;
-  const place = {
-    provider: "page",
-    location,
-    sessionRef: name,
-    process: { pid: ++pids, started: 0n },
-    folder: "",
-  };
-  await driver.call(OPERATOR, "bind", { agent: { goal, agent: name }, kind, ...place });
-}
-
-async function loadRegistry() {
-  try {
-    [goal] = peerage.load("the page", byId("registry").value);
-    const { rows } = JSON.parse(peerage.directory({ ...OPERATOR, goal }));
-    const names = rows.filter((row) => row.registered).map((row) => row.agent_id);
-    const chosen = byId("caller").value || names[0];
-    byId("caller").replaceChildren(...options(["operator", ...names, UNPROVEN]));
-    byId("caller").value = [UNPROVEN, ...names].includes(chosen) ? chosen : "operator";
-    byId("agents").replaceChildren(...names.map(switchFor));
-    for (const name of names)
-      if (!terminals.agents.has(`${goal}/${name}`)) await setState(name, "idle");
-    byId("registry-fault").textContent = "";
-  } catch (error) {
-    byId("registry-fault").textContent = describe(error);
-  }
-}
-
-function switchFor(name) {
-  const [label, menu] = [element("label", name), element("select")];
-  menu.append(...options(STATES));
-  menu.name = `${goal}/${name}`;
-  menu.onchange = () => setState(name, menu.value);
-  label.append(menu);
-  return label;
-}
-
-function receiptRow({ sender, target, state, reason, body }) {
-  const why = state === "queued" ? ` (${reason.replaceAll("_", " ")})` : "";
-  const row = element("tr");
-  row.append(...[sender.agent, target.agent, state + why, body].map((text) => element("td", text)));
-  return row;
-}
-
-/** Changes only what differs, so that a person can select text meanwhile. */
-async function render() {
-  for (const menu of byId("agents").querySelectorAll("select")) {
-    const state = terminals.agents.get(menu.name)?.state;
-    if (menu.value !== state) menu.value = state;
-  }
-  const packet = JSON.parse((await driver.call(caller(), "directory", {})).json);
-  if (!getSelection().containsNode(byId("packet"), true))
-    byId("packet").textContent = JSON.stringify(packet, null, 2);
-  const { receipts } = await driver.call(caller(), "log", {}).catch(() => ({ receipts: [] }));
-  const fresh = byId("receipts").cloneNode();
-  fresh.append(...receipts.reverse().map(receiptRow));
-  if (!fresh.isEqualNode(byId("receipts"))) byId("receipts").replaceWith(fresh);
-}
-
-byId("registry").oninput = loadRegistry;
-byId("send").onsubmit = async (event) => {
-  event.preventDefault();
-  const sent = driver.send(caller(), byId("target").value, byId("body").value, {
-    mode: byId("mode").value,
+/**
+ * Does one thing at a time, so that none meets a team that another has just replaced.
+ * @param {string} faultId Where to say that it failed.
+ * @param {() => Promise<unknown>} action
+ */
+function perform(faultId, action) {
+  queue = queue.then(async () => {
+    byId(faultId).textContent = "";
+    await action().catch((error) => (byId(faultId).textContent = describe(error)));
+    await render();
   });
-  byId("refusal").textContent = await sent.then(
-    ({ repeat }) => (repeat ? "A repeat: nothing new was sent." : ""),
-    describe,
+}
+
+/**
+ * @param {string} id
+ * @param {string[]} names
+ */
+function offer(id, names) {
+  const chosen = byId(id).value;
+  const option = (/** @type {string} */ value) =>
+    element("option", { value }, value === YOU ? "you" : value);
+  byId(id).replaceChildren(...names.map(option));
+  if (names.includes(chosen)) byId(id).value = chosen;
+}
+
+function offerNames() {
+  offer("caller", [YOU, ...team.names, STRANGER]);
+  offer("target", team.names);
+}
+
+async function render() {
+  renew(
+    byId("agents"),
+    team.names.map((name) => agentCard(team, name)),
   );
+  renew(byId("receipts"), await messageRows(team));
+  if (!byId("packet").checkVisibility() || getSelection()?.containsNode(byId("packet"), true))
+    return;
+  const { json } = await team.driver.call(team.caller(byId("caller").value), "directory", {});
+  byId("packet").textContent = JSON.stringify(JSON.parse(json), null, 2);
+}
+
+/** @param {boolean} isAsk */
+async function post(isAsk) {
+  const [from, to, body, mode] = ["caller", "target", "body", "mode"].map((id) => byId(id).value);
+  try {
+    const { repeat } = await team.post({ from, to, body, mode: /** @type {Mode} */ (mode), isAsk });
+    if (repeat) byId("refusal").textContent = "A repeat: nothing new was sent.";
+  } catch (error) {
+    byId("refusal").textContent = `Refused: ${describe(error)}`;
+  }
+}
+
+/** @param {Lesson} lesson */
+async function begin({ title, guide, message, prepare }) {
+  const earlier = team;
+  team = await Team.open(profile, firstRegistry);
+  earlier.driver.close();
+  byId("registry").value = firstRegistry;
+  byId("registry-fault").textContent = "";
+  offerNames();
+  const fields = {
+    caller: message.from,
+    target: message.to,
+    body: message.body,
+    mode: message.mode,
+  };
+  for (const [id, value] of Object.entries(fields)) byId(id).value = value;
+  await prepare?.(team);
+  await post(message.isAsk);
+  byId("guide").textContent = guide;
+  for (const button of byId("lessons").querySelectorAll("button"))
+    button.ariaCurrent = String(button.textContent === title);
+}
+
+for (const lesson of LESSONS) {
+  const onclick = () => perform("refusal", () => begin(lesson));
+  byId("lessons").append(element("li", {}, element("button", { onclick }, lesson.title)));
+}
+byId("agents").onclick = ({ target }) => {
+  if (!(target instanceof HTMLButtonElement)) return;
+  perform("refusal", async () => movesOf(team, target.name)[target.value]?.());
 };
-await loadRegistry();
-setInterval(render, 200);
+byId("compose").onsubmit = (event) => {
+  event.preventDefault();
+  perform("refusal", () => post(event.submitter?.getAttribute("value") === "ask"));
+};
+byId("registry").oninput = () =>
+  perform("registry-fault", () => team.load(byId("registry").value).then(offerNames));
+
+function keepRendering() {
+  queue = queue.then(render).finally(() => setTimeout(keepRendering, RENDER_MS));
+}
+
+offerNames();
+byId("loading").remove();
+keepRendering();

@@ -1,6 +1,30 @@
 // Pretend terminals for the profile in ../agent.toml.
 
-/** @implements {import("peerage").Terminals} */
+/** @import { Binding, Outcome, Process, Terminals, WriteOrder } from "peerage" */
+
+/**
+ * @typedef {object} Terminal
+ * @property {"idle" | "working" | "blocked" | "crashed"} state
+ * @property {Process} process
+ * @property {string} prompt What its running or last turn began with.
+ * @property {string} said Its last words.
+ * @property {string} draft What a person has typed.
+ * @property {string} pasted
+ */
+
+/**
+ * The last two lines of a terminal, which are all that the profile reads.
+ * @param {Terminal} terminal
+ * @returns {string}
+ */
+export function bottomOf({ state, draft, pasted }) {
+  if (state === "crashed") return "Killed\n$ ";
+  if (state === "blocked") return "Allow `rm -rf build`?\n[Enter: yes]";
+  const input = pasted ? `[pasted ${pasted.split("\n").length} lines]` : "";
+  return `${state === "working" ? "working…" : ""}\n> ${draft}${input}`;
+}
+
+/** @implements {Terminals} */
 export class PretendTerminals {
   declarations = [
     {
@@ -19,43 +43,68 @@ export class PretendTerminals {
     },
   ];
 
-  /** @type {Map<string, {state: string, pasted: string}>} */
+  /** @type {Map<string, Terminal>} */
   agents = new Map();
 
-  /** @param {(text: string) => void} onSubmit */
+  /** @param {(name: string, text: string) => void} onSubmit */
   constructor(onSubmit) {
     this.onSubmit = onSubmit;
   }
 
-  /** @param {import("peerage").Binding} binding */
+  /**
+   * @param {string} name
+   * @returns {Terminal}
+   */
+  of(name) {
+    const terminal = this.agents.get(name);
+    if (!terminal) throw new Error(`${name} has no terminal`);
+    return terminal;
+  }
+
+  /**
+   * @param {Binding} binding
+   * @returns {Outcome}
+   */
   look({ location, process }) {
-    const { state, pasted } = this.agents.get(location);
-    if (state === "not running") return { tag: "gone" };
-    const input = pasted ? `[pasted ${pasted.split("\n").length} lines]` : "";
-    const ansi = state === "blocked" ? "Allow this command?\n" : `${state}\n> ${input}`;
-    const screen = {
-      columns: 40,
-      rows: 2,
-      ansi,
-      cursor: { column: 2, row: 1, visible: true },
-      title: "",
-    };
+    const terminal = this.of(location);
+    if (terminal.state === "crashed" || terminal.process.pid !== process.pid)
+      return { tag: "gone" };
+    const cursor = { column: 2 + terminal.draft.length, row: 1, visible: true };
+    const screen = { columns: 40, rows: 2, ansi: bottomOf(terminal), cursor, title: "" };
     return {
       tag: "seen",
-      val: { screen, process, obstacles: [], channelOpen: false, stamp: "", details: [] },
+      val: {
+        screen,
+        process,
+        obstacles: [],
+        channelOpen: false,
+        stamp: bottomOf(terminal),
+        details: [],
+      },
     };
   }
 
-  /** @param {import("peerage").WriteOrder} order */
-  paste({ binding, text }) {
-    this.agents.get(binding.location).pasted = text;
+  /**
+   * @param {WriteOrder} order
+   * @returns {Outcome}
+   */
+  paste({ binding, text, stamp }) {
+    const terminal = this.of(binding.location);
+    if (stamp !== bottomOf(terminal)) return { tag: "stale" };
+    terminal.pasted = text;
     return { tag: "done" };
   }
 
-  /** @param {import("peerage").WriteOrder} order */
-  enter({ binding }) {
-    this.onSubmit(this.agents.get(binding.location).pasted);
-    this.agents.set(binding.location, { state: "working", pasted: "" });
+  /**
+   * @param {WriteOrder} order
+   * @returns {Outcome}
+   */
+  enter({ binding, stamp }) {
+    const terminal = this.of(binding.location);
+    if (stamp !== bottomOf(terminal)) return { tag: "stale" };
+    const text = terminal.pasted;
+    terminal.pasted = "";
+    this.onSubmit(binding.location, text);
     return { tag: "done" };
   }
 }
