@@ -3,11 +3,13 @@
 import contextlib
 import os
 import shlex
+import shutil
 import signal
+import subprocess
 
 import pytest
 
-from support import Fake, Neovim, until
+from support import ROOT, Fake, Neovim, until
 
 
 @pytest.fixture
@@ -18,6 +20,25 @@ def editor(peerage):
 
 def shown(editor):
     return "\n".join(editor.lua("return vim.fn.getline(1, '$')"))
+
+
+def hears_notices(editor):
+    editor.lua("_G.notices = {} vim.notify = function(text) table.insert(_G.notices, text) end")
+
+
+def next_notice(editor):
+    return until(lambda: editor.lua("return table.remove(_G.notices, 1)"))
+
+
+def line_of(editor, agent, *texts):
+    """Waits until the :Peerage window says all this of an agent, and returns the line's number."""
+
+    def found():
+        lines = enumerate(shown(editor).split("\n"), 1)
+        own = ((number, line) for number, line in lines if line.startswith(f"{agent} "))
+        return next((number for number, line in own if all(it in line for it in texts)), None)
+
+    return until(found, lambda: shown(editor))
 
 
 def test_the_provider_keeps_to_its_declaration(peerage):
@@ -52,10 +73,81 @@ def test_the_directory_jumps_to_an_agent(peerage, editor):
     api = Fake(peerage, "api").start(editor)
     peerage("send", "docs", "hello")
     editor.lua("vim.cmd('enew | Peerage')")
-    until(lambda: "api    idle" in shown(editor), lambda: shown(editor))
-    assert "(1 waiting: not running)" in shown(editor)
-    editor.lua("vim.cmd('normal 2G\\r')")
+    line_of(editor, "api", "idle")
+    line_of(editor, "docs", "not running", "1 waiting: not running")
+    editor.lua("vim.cmd('normal \\r')")
     assert editor.lua("return vim.fn.bufnr()") == api.terminal.number
+
+
+def test_enter_goes_to_a_pane_of_tmux_or_says_why_not(peerage, editor, tmux, pty):
+    api = Fake(peerage, "api").start(tmux)
+    other = tmux("new-window", "-PF", "#{pane_id}", "-t", "$0").strip()
+    pty.open(["tmux", "-S", tmux.socket, "attach"])
+
+    def in_front():
+        return tmux("list-clients", "-F", "#{pane_id}").strip()
+
+    until(lambda: in_front() == other)
+    hears_notices(editor)
+    editor.lua("vim.cmd('Peerage')")
+    editor.lua("vim.cmd('normal ' .. a[1] .. 'G\\r')", line_of(editor, "api", "idle"))
+    until(lambda: in_front() == api.terminal.id)
+    editor.lua("vim.cmd('normal ' .. a[1] .. 'G\\r')", line_of(editor, "docs"))
+    assert "docs is not running" in next_notice(editor)
+
+
+def test_the_directory_shows_a_request_a_question_and_a_crash(peerage, editor):
+    api = Fake(peerage, "api", turn="long").start(editor)
+    peerage("ask", "api", "Which tests fail?", "--no-wait")
+    editor.lua("vim.cmd('enew | Peerage')")
+    line_of(editor, "api", "working", "for operator: Which tests fail?")
+    api.set(shows="blocked")
+    line_of(editor, "api", "blocked", "Allow `rm -rf`?")
+    os.kill(api.pid, signal.SIGKILL)
+    line_of(editor, "api", "crashed", "signal 9")
+
+
+def test_rows_line_up_and_count_time_across_a_leap_day(editor):
+    idle = {"registered": True, "presence": {"liveness": "idle"}, "kind": "pi"}
+    stopped = {"at": "2028-02-27T00:00:30Z", "how": "exited", "crashed": False, "kind": "codex"}
+    rows = [
+        {"agent_id": "api", **idle, "state_since": "2028-02-29T23:58:00Z", "branch": "修正"},
+        {"agent_id": "tests", "registered": True, "stopped": stopped, "decision": "Ship\nit?"},
+    ]
+    packet = {"collected_at": "2028-03-01T00:00:30Z", "rows": rows}
+    assert [
+        it["text"] for it in editor.lua("return require('peerage.rows').lines(a[1])", packet)
+    ] == [
+        "api    idle     2m  pi     修正",
+        "tests  stopped  3d  codex        exited · needs a decision: Ship it?",
+    ]
+
+
+def test_a_refused_or_repeated_message_is_kept_and_the_bang_sends_it(peerage, editor):
+    api = Fake(peerage, "api", shows="blocked").start(editor)
+    hears_notices(editor)
+    editor.lua("vim.cmd('PeerageSend nobody A long note.')")
+    assert next_notice(editor).startswith("Not sent")
+    editor.lua("vim.ui.input = function(asked, answer) answer(asked.default) end")
+    editor.lua("vim.cmd('PeerageSend api')")
+    assert "api is at a dialog. :PeerageSend!" in next_notice(editor)
+    editor.lua("vim.cmd('PeerageSend!')")
+    assert next_notice(editor).startswith("msg_")
+    api.set(shows="idle")
+    assert until(api.bodies) == ["A long note."]
+
+    editor.lua("vim.cmd('PeerageSend api A long note.')")
+    assert "api has just had this" in next_notice(editor)
+    editor.lua("vim.cmd('PeerageSend!')")
+    until(lambda: api.bodies() == ["A long note."] * 2)
+
+
+def test_the_help_opens_and_its_tags_are_current(editor, tmp_path):
+    editor.lua("vim.cmd('help peerage')")
+    assert "*:PeerageSend*" in shown(editor)
+    shutil.copy(ROOT / "host/neovim/doc/peerage.txt", tmp_path)
+    subprocess.run(["nvim", "--clean", "-es", "+helptags .", "+quit"], cwd=tmp_path, check=True)
+    assert (tmp_path / "tags").read_text() == (ROOT / "host/neovim/doc/tags").read_text()
 
 
 def test_a_range_is_sent_with_its_file_and_lines(peerage, editor):

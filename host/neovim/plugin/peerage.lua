@@ -6,6 +6,7 @@ vim.api.nvim_create_user_command("PeerageSend", function(call)
   require("peerage.send").command(call)
 end, {
   desc = "Send an agent a message and, with a range, those lines",
+  bang = true,
   nargs = "*",
   range = true,
   complete = function(start, line)

@@ -1,5 +1,6 @@
 -- The :Peerage window.
 local cli = require("peerage.cli")
+local describe = require("peerage.rows")
 
 local M = {}
 
@@ -9,73 +10,69 @@ local HIGHLIGHTS = {
   done = "DiagnosticOk",
   working = "DiagnosticInfo",
   blocked = "DiagnosticError",
+  crashed = "DiagnosticError",
 }
 local marks = vim.api.nvim_create_namespace("peerage")
 ---@type integer?
 local buffer
 ---@type table[]
 local rows = {}
-
----@param row table
----@return string
-local function state(row)
-  return row.presence and row.presence.liveness or "not running"
-end
+local is_asking = false
 
 ---@param packet table
 local function show(packet)
+  is_asking = false
   if not (buffer and vim.api.nvim_buf_is_valid(buffer)) then
     return
   end
   local found, reason = cli.rows(packet)
   rows = found or {}
-  local width = vim.iter(rows):fold(0, function(widest, row)
-    return math.max(widest, #row.agent_id)
-  end)
+  local described = found and describe.lines(packet) or {}
   local lines = { found and packet.goal_id .. "    " .. KEYS or vim.fn.strtrans(reason or "") }
-  for _, row in ipairs(rows) do
-    local mail = row.messages and row.messages.held_reason
-    lines[#lines + 1] = vim.trim(
-      ("%-" .. width .. "s  %-11s  %-8s  %s%s"):format(
-        row.agent_id,
-        state(row),
-        row.kind or "-",
-        row.work and (row.work.title or row.work.todo_id) or row.about or "",
-        mail and ("  (%d waiting: %s)"):format(row.messages.waiting, mail:gsub("_", " ")) or ""
-      )
-    )
+  for number, line in ipairs(described) do
+    lines[number + 1] = line.text
   end
+  local was_empty = vim.api.nvim_buf_line_count(buffer) == 1
   vim.bo[buffer].modifiable = true
   vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
   vim.bo[buffer].modifiable = false
   vim.api.nvim_buf_clear_namespace(buffer, marks, 0, -1)
-  for number, row in ipairs(rows) do
-    local options =
-      { end_col = width + 2 + #state(row), hl_group = HIGHLIGHTS[state(row)] or "Comment" }
-    vim.api.nvim_buf_set_extmark(buffer, marks, number, width + 2, options)
+  for number, line in ipairs(described) do
+    local state = describe.state(rows[number])
+    local options = { end_col = line.state_at + #state, hl_group = HIGHLIGHTS[state] or "Comment" }
+    vim.api.nvim_buf_set_extmark(buffer, marks, number, line.state_at, options)
+  end
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    -- A refusal is one long line, whose end says what to do.
+    vim.wo[window][0].wrap = not found
+    if was_empty and #rows > 0 then
+      vim.api.nvim_win_set_cursor(window, { 2, 0 })
+    end
   end
 end
 
+--- A daemon that is slow to answer must not pile up commands.
 local function refresh()
-  cli.call(cli.LIST, nil, show)
+  if not is_asking then
+    is_asking = true
+    cli.call(cli.LIST, nil, show)
+  end
 end
 
 ---@param row table
 local function go_to(row)
   local place = row.presence and row.presence.provider_session_ref or ""
   local terminal = tonumber(place:match("^neovim:" .. vim.fn.getpid() .. ":(%d+)$"))
-  local pane = vim.env.TMUX and place:match("^tmux:(%%%d+)$")
   if terminal and vim.api.nvim_buf_is_valid(terminal) then
     vim.cmd("silent! close")
     local window = vim.fn.win_findbuf(terminal)[1]
     return window and vim.fn.win_gotoid(window) or vim.cmd.sbuffer(terminal)
-  elseif pane then
-    vim.system({ "tmux", "switch-client", "-t", pane })
-  else
-    vim.notify(
-      row.agent_id .. (place == "" and " is not running" or " runs elsewhere, in " .. place)
-    )
   end
+  cli.call({ "focus", "--", row.agent_id }, nil, function(answer)
+    if not answer.ok then
+      vim.notify("peerage: " .. answer.reason, vim.log.levels.WARN)
+    end
+  end)
 end
 
 ---@param action fun(row: table)
@@ -98,7 +95,7 @@ function M.open()
   local keys = {
     ["<CR>"] = on_row(go_to),
     s = on_row(function(row)
-      require("peerage.send").ask(row.agent_id, "")
+      require("peerage.send").ask({ agent = row.agent_id, note = "", quoted = "" })
     end),
     r = refresh,
     q = "<Cmd>close<CR>",
