@@ -1,149 +1,193 @@
-"""The packaged extension, in real code-server under headless Chromium."""
+"""The packaged extension, in real code-server. What needs no editor is in test_vscode_logic.py."""
 
 import contextlib
 import json
 import os
-import re
 import shlex
 import shutil
 import signal
 import subprocess
+from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
+from code_server import NOTICE, ROW, CodeServer
 
-from support import ROOT, TOOLS, Fake, Neovim, until
+from support import ROOT, Fake, Neovim, Peerage, Pty, Tmux, until
+from support.browser import Browser
 from support.rig import Agent
 
-SERVER = TOOLS / "code-server/bin/code-server"
-ROW = ".monaco-list-row"
+# Each step has a time limit of its own, and on a busy machine they add up.
+pytestmark = pytest.mark.timeout(1200)
+
+TERMINAL = ".xterm-rows:visible"
 
 
 @pytest.fixture(scope="module")
-def vsix():
+def vsix() -> Path:
     subprocess.run(["npm", "run", "package", "--workspace", "host/vscode"], cwd=ROOT, check=True)
     return ROOT / "host/vscode/peerage.vsix"
 
 
 @pytest.fixture
-def open_editor(bare, vsix, browser):
-    def start(**settings):
-        data, log = bare.folder / "editor", bare.folder / "editor.log"
-        (data / "User").mkdir(parents=True)
-        quiet = {
-            "workbench.startupEditor": "none",
-            "workbench.secondarySideBar.defaultVisibility": "hidden",
-            "terminal.integrated.defaultLocation": "editor",
-        }
-        quiet |= {"chat.disableAIFeatures": True, "terminal.integrated.gpuAcceleration": "off"}
-        for scope in ("User", "Machine"):
-            (data / scope).mkdir(exist_ok=True)
-            (data / scope / "settings.json").write_text(json.dumps(quiet | settings))
-        command = [SERVER, "--user-data-dir", data, "--extensions-dir", data / "extensions"]
-        env = {**bare.env, "PATH": f"{SERVER.parent}:{bare.env['PATH']}"}
-        # The editor takes its environment from a login shell.
-        (bare.folder / ".profile").write_text(f"export PATH={shlex.quote(bare.env['PATH'])}")
-        subprocess.run([*command, "--install-extension", vsix], env=env, check=True)
-        command += ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry"]
-        command += ["--disable-update-check", "--disable-workspace-trust"]
-        with log.open("w") as output:
-            servers.append(
-                subprocess.Popen(command, env=env, stdout=output, start_new_session=True)
-            )
-        url = until(lambda: re.search(r"http://127.0.0.1:\d+", log.read_text()))[0]
-        browser("await page.goto(a[0])", f"{url}/?folder={project}")
-        browser("await page.locator('.activitybar a[aria-label^=peerage]').click()")
-
-    servers, project = [], bare.folder / "shop"
-    project.mkdir()
-    start.project = project
-    yield start
-    for server in servers:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+def editor(bare: Peerage, vsix: Path, browser: Browser) -> Iterator[CodeServer]:
+    with contextlib.closing(CodeServer(bare, browser, vsix)) as server:
+        yield server
 
 
-def answer(browser, question, text):
-    """Waits for the quick input to ask this, and answers it."""
-    asks = f'.quick-input-widget:is(:has-text("{question}"), :has([placeholder*="{question}"]))'
-    browser("await page.locator(a[0] + ' .quick-input-box input').fill(a[1])", asks, text)
-    browser("await page.keyboard.press('Enter')")
-
-
-def command(browser, title):
-    browser(
-        "await page.locator('.statusbar').click({position: {x: 600, y: 5}}); await page.keyboard.press('F1')"
-    )
-    browser("await page.locator('.quick-input-widget input').fill('>' + a[0])", title)
-    browser(
-        "await page.locator('.quick-input-list .monaco-list-row', {hasText: a[0]}).first().click()",
-        title,
-    )
-
-
-def test_with_no_binary_it_shows_a_snapshot_and_its_rollup(open_editor, browser):
-    status = open_editor.project / "status.json"
+def test_with_no_binary_it_shows_each_folders_registry(
+    editor: CodeServer, browser: Browser
+) -> None:
+    status = editor.project / "status.json"
     shutil.copy(ROOT / "guest/tests/data/loopx/status-13-agents.json", status)
-    open_editor(**{"peerage.command": "/nowhere/peerage", "peerage.registryFile": "status.json"})
+    editor.start({"peerage.command": "/nowhere/peerage", "peerage.registryFile": "status.json"})
     browser.shows(ROW, "api")
     browser.picture("vscode-snapshot")
     work = [{"id": "w", "title": "<b>bold</b>", "claimed_by": "solo", "status": "blocked"}]
-    status.write_text(json.dumps({"version": 1, "goal": "other", "agents": ["solo"], "work": work}))
+    registry = json.dumps({"version": 1, "goal": "other", "agents": ["solo"], "work": work})
+    status.write_text(registry)
     browser.shows(ROW, "<b>bold</b>")
     browser.shows(ROW, "Needs a decision (1)")
     status.write_text('{"version": 1, "goal"')
     browser.shows(".message", "The last good registry is shown")
 
+    status.write_text(registry)
+    (lab := editor.project.with_name("lab")).mkdir()
+    (lab / "team.json").write_text(json.dumps({"version": 1, "goal": "lab", "agents": ["chemist"]}))
+    workspace = lab.with_name("both.code-workspace")
+    workspace.write_text(json.dumps({"folders": [{"path": "shop"}, {"path": "lab"}]}))
+    editor.open(f"workspace={workspace}")
+    editor.command("peerage: Choose Registry File")
+    editor.choose_file("A peerage registry", lab / "team.json")
+    browser.shows(ROW, "chemist")
+    browser.shows(ROW, "solo")
+    chosen = json.loads((lab / ".vscode/settings.json").read_text())
+    assert chosen == {"peerage.registryFile": "team.json"}
+    browser.picture("vscode-folders")
 
-def test_with_the_daemon_it_starts_sends_and_gives_notice(peerage, open_editor, browser):
-    api = Fake(peerage, "api", turn="long")
-    api.program[0] = str(fake := peerage.folder / "fake")
-    fake.symlink_to(api.command[6])
-    (open_editor.project / "cart.py").write_text("def total(cart):\n    return sum(cart)\n")
-    open_editor()
-    command(browser, "peerage: Start Agent")
-    answer(browser, "agent's name", "api")
-    answer(browser, "agent's program", "Another")
-    answer(browser, "The command", shlex.join(api.program))
-    browser.shows(ROW, "idle")
-    browser(
-        "await page.locator('.statusbar').click({position: {x: 600, y: 5}}); await page.keyboard.press('Control+P')"
-    )
-    browser(
-        "await page.keyboard.type('cart.py'); await page.locator('.quick-input-list .monaco-list-row', {hasText: 'cart.py'}).first().click()"
-    )
-    browser(
-        "await page.locator('.view-line', {hasText: 'total'}).click(); await page.keyboard.press('Control+A')"
-    )
-    command(browser, "peerage: Send Selection to Agent")
-    answer(browser, "Send to", "api")
-    answer(browser, "Your message", "Is this right?")
-    source = (
-        f"{open_editor.project}/cart.py:1-2\n```python\ndef total(cart):\n    return sum(cart)\n```"
-    )
-    assert until(api.bodies) == [f"Is this right?\n{source}"]
-    browser.shows(ROW, "active · Is this right?")
+
+def test_it_starts_an_agent_and_sends_it_selections(
+    peerage: Peerage, editor: CodeServer, browser: Browser
+) -> None:
+    api, source = Fake(peerage, "api"), editor.project / "cart.py"
+    source.write_text("total = 0\nother = 1\ntotal += 2\n")
+    editor.add_activator()
+    editor.start()
+    editor.command("peerage: Start Agent")
+    editor.choose("agent's name", "api")
+    editor.choose("agent's program", "Another")
+    editor.answer("The command", shlex.join(api.program))
+    editor.choose("Its kind", "fake", typed=True)
+    api.ready()
+    browser.shows(".editor-instance .xterm-rows", "ready")
+
+    def send(note: str | None) -> None:
+        editor.command("peerage: Send Selection to Agent")
+        editor.choose("Send to", "api")
+        editor.answer("Your message to api, with 2 selections", note)
+
+    editor.open_file("cart.py")
+    editor.command("Select All Occurrences of Find Match")
+    browser.shows(".statusbar", "2 selections")
     api.set(shows="blocked")
-    browser.shows(".notification-toast", "api is at a dialog")
+    browser.shows(NOTICE, "api is at a dialog")
+    send("Is this right?")
+    browser.shows(NOTICE, "Not sent: api is at a dialog")
+    browser.picture("vscode-refused")
+    # The refused note is where the next one starts from.
+    editor.command("Notifications: Clear All Notifications")
+    editor.hides(NOTICE, "Not sent")
+    send(None)
+    editor.click(f"{NOTICE} .monaco-button", "Send after the dialog")
+    browser.shows(ROW, "queued · agent blocked")
+    api.set(shows="idle")
+    quoted = [f"{source}:{line}-{line}\n```python\ntotal\n```" for line in (1, 3)]
+    body = "\n".join(["Is this right?", *quoted])
+    assert until(api.bodies) == [body]
+    browser.shows(ROW, "active · Is this right?")
+
+    send("Is this right?")
+    editor.click(f"{NOTICE}:has-text('Nothing new was sent') .monaco-button", "Send again")
+    until(lambda: api.bodies() == [body, body])
+    assert "activate" not in api.received()
+
+    # A terminal that has ended stays open under the same name, and is not the one to show.
+    os.kill(api.pid, signal.SIGKILL)
+    browser.shows(ROW, "crashed")
+    browser.shows(NOTICE, "api crashed on signal 9")
+    browser.picture("vscode-crashed")
+    again = Fake(peerage, "api", printed="the second start")
+    editor.click(f"{NOTICE} a", "Start it")
+    editor.choose("agent's program", "Another")
+    editor.answer("The command", shlex.join(again.program))
+    editor.choose("Its kind", "fake", typed=True)
+    again.ready()
+    editor.hides(NOTICE, "api crashed on signal 9")
+    editor.open_file("cart.py")
+    editor.reload()
+    editor.click(ROW, "idle")
+    browser.shows(TERMINAL, "the second start")
 
 
-def test_a_message_passes_round_tmux_neovim_and_vs_code(peerage, tmux, open_editor, browser):
+def test_it_goes_to_agents_that_it_did_not_start(
+    peerage: Peerage, tmux: Tmux, pty: Pty, editor: CodeServer, browser: Browser
+) -> None:
+    api, docs = Fake(peerage, "api"), Fake(peerage, "docs").start(tmux)
+    editor.start()
+    editor.run_in_new_terminal(api.command)
+    api.ready()
+
+    def hide_terminal() -> None:
+        editor.command("View: Toggle Panel Visibility")
+        editor.hides(TERMINAL, "")
+
+    hide_terminal()
+    api.set(shows="blocked")
+    browser.shows(ROW, "Allow `rm -rf`?")
+    browser.shows(NOTICE, "api is at a dialog")
+    browser.picture("vscode-dialog")
+    api.set(shows="idle")
+    editor.hides(NOTICE, "api is at a dialog")
+    api.set(shows="blocked")
+    editor.click(f"{NOTICE} a", "Show terminal")
+    browser.shows(TERMINAL, "Allow `rm -rf`?")
+    api.set(shows="idle")
+
+    hide_terminal()
+    assert peerage("focus", "api")["provider"] == "pty"
+    browser.shows(TERMINAL, "ready")
+
+    other = tmux("new-window", "-PF", "#{pane_id}", "-t", "$0").strip()
+    pty.open(["tmux", "-S", tmux.socket, "attach"])
+    until(lambda: tmux("list-clients", "-F", "#{pane_id}").strip() == other)
+    editor.click(ROW, "docs")
+    until(lambda: tmux("list-clients", "-F", "#{pane_id}").strip() == docs.terminal.id)
+    editor.click(ROW, "tests")
+    browser.shows(NOTICE, "tests is not running")
+
+    # In the panel's few rows, this pushes the top of the input off the screen.
+    body = "\n".join(f"line {number}" for number in range(6))
+    sent = peerage("send", "api", body)
+    peerage.reaches(sent, "not_submitted")
+    browser.shows(NOTICE, "api may need a larger terminal")
+    browser.picture("vscode-small")
+    editor.command("View: Toggle Maximized Panel")
+    # The scripted agent draws only when it is told to.
+    assert until(lambda: api.set() or api.bodies(), pause=0.3) == [body]
+
+
+def test_a_message_passes_round_tmux_neovim_and_vs_code(
+    peerage: Peerage, tmux: Tmux, editor: CodeServer, browser: Browser
+) -> None:
     agents = [Agent(peerage, *it) for it in [("api", "codex"), ("docs", "pi"), ("tests", "pi")]]
     with contextlib.closing(Neovim(peerage)) as neovim:
         agents[0].start(tmux.open()).rests()
         agents[1].start(neovim.open()).rests()
-        open_editor()
-        command(browser, "Terminal: Create New Terminal")
-        (script := peerage.folder / "start").write_text(f"exec {shlex.join(agents[2].command)}")
-        browser.shows(".xterm-rows", "shop")
-        browser(
-            "await page.locator('.xterm').click(); await page.keyboard.type(a[0])", f"sh {script}\n"
-        )
+        editor.start({"terminal.integrated.defaultLocation": "editor"})
+        editor.run_in_new_terminal(agents[2].command)
         agents[2].rests()
-        assert [row["presence"]["provider"] for row in peerage("ls")["rows"]] == [
-            "tmux",
-            "neovim",
-            "pty",
-        ]
+        providers = [row["presence"]["provider"] for row in peerage("ls")["rows"]]
+        assert providers == ["tmux", "neovim", "pty"]
 
         text = "The token has come round."
         for target in ("api", "tests", "docs"):
@@ -153,12 +197,7 @@ def test_a_message_passes_round_tmux_neovim_and_vs_code(peerage, tmux, open_edit
             lambda: [it["state"] for it in peerage("log")["messages"]] == ["active"] * 4,
             lambda: peerage.run("log").stdout,
         )
-        assert [it["from"] for it in peerage("log")["messages"]] == [
-            "operator",
-            "api",
-            "docs",
-            "tests",
-        ]
+        senders = [it["from"] for it in peerage("log")["messages"]]
+        assert senders == ["operator", "api", "docs", "tests"]
         assert agents[0].hears("from peer tests").splitlines()[1] == "The token has come round."
         browser.shows(ROW, "active · The token")
-        browser.picture("vscode")

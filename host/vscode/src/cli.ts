@@ -1,40 +1,56 @@
 /** Runs the peerage command. The daemon behind it has the one store and the one queue. */
 
 import { execFile } from "node:child_process";
-import * as vscode from "vscode";
+import { existsSync } from "node:fs";
 
-import type { Refusal } from "./documents";
+import type { Packet, Refusal, Row } from "./documents";
 
 export const NO_COMMAND = "no_command";
 
-export function setting(name: "command" | "goalId" | "registryFile"): string {
-  return vscode.workspace.getConfiguration("peerage").get(name, "");
+const MAX_OUTPUT_BYTES = 64 << 20;
+
+/** The peerage command, and the folder and goal to run it for. */
+export interface Site {
+  program: string;
+  folder?: string;
+  goal?: string;
 }
 
-export function folder(): string | undefined {
-  return vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
+/** An agent of a site's goal. */
+export interface Target extends Site {
+  agent: string;
 }
 
-export function forGoal(goal: string | undefined): string[] {
+/** A stopped agent starts again in its own folder, such as a worktree, if that is still there. */
+export function targetOf(site: Site, { goal_id }: Packet, { agent_id, stopped }: Row): Target {
+  const folder = stopped?.folder && existsSync(stopped.folder) ? stopped.folder : site.folder;
+  return { program: site.program, folder, goal: goal_id, agent: agent_id };
+}
+
+export function goalFlag({ goal }: Site): string[] {
   return goal ? [`--goal-id=${goal}`] : [];
 }
 
-export function call<T>(args: string[], input = ""): Promise<T | Refusal> {
+export function call<T>(site: Site, args: string[], input = ""): Promise<T | Refusal> {
   return new Promise((resolve) => {
-    const options = { cwd: folder(), maxBuffer: 64 << 20 };
+    const refuse = (error_code: string, reason: string) =>
+      resolve({ ok: false, error_code, reason });
+    // Node would report it as a missing program.
+    if (site.folder && !existsSync(site.folder))
+      return refuse("no_folder", `${site.folder} is gone; remove it from the workspace.`);
     const child = execFile(
-      setting("command"),
-      ["--format=json", ...args],
-      options,
+      site.program,
+      ["--format=json", ...goalFlag(site), ...args],
+      { cwd: site.folder, maxBuffer: MAX_OUTPUT_BYTES },
       (error, output, errors) => {
         try {
           resolve(JSON.parse(output) as T | Refusal);
         } catch {
-          const missing = "The peerage command was not found. Install it, or set peerage.command.";
-          if (error?.code === "ENOENT")
-            resolve({ ok: false, error_code: NO_COMMAND, reason: missing });
-          else
-            resolve({ ok: false, error_code: "command_failed", reason: errors || String(error) });
+          if (error?.code !== "ENOENT") return refuse("command_failed", errors || String(error));
+          refuse(
+            NO_COMMAND,
+            "The peerage command was not found. Install it, or set peerage.command.",
+          );
         }
       },
     );

@@ -11,6 +11,12 @@ export interface Row {
   registered: boolean;
   about?: string;
   kind?: string;
+  branch?: string | null;
+  state_since?: string;
+  dialog?: string;
+  request?: { from: string; text: string };
+  stopped?: { at: string; how: string; crashed: boolean; folder?: string };
+  decision?: string;
   work: { todo_id: string; todo_status: string; title?: string } | null;
   presence?: { liveness: string; provider: string };
   messages?: { waiting: number; held_reason: string | null; unconfirmed: number };
@@ -30,7 +36,7 @@ export interface Packet {
 }
 
 export interface Receipt {
-  ok: true;
+  ok: boolean;
   message_id: string;
   state: string;
   from: string;
@@ -38,8 +44,15 @@ export interface Receipt {
   reason: string | null;
   explanation: string | null;
   body: string;
+  repeat: boolean;
+  accepted_at: string;
+  request?: true;
+  ending?: string | null;
 }
 
-export function words(code: string): string {
-  return code.replaceAll("_", " ");
+/** What `explain` says of an agent. */
+export interface Explanation {
+  ok: true;
+  pid: number | null;
+  presence: { provider: string } | null;
 }

@@ -1,6 +1,6 @@
 /** Lists a registry file with the component itself, in the extension host. */
 
-import { open, readFile } from "node:fs/promises";
+import { constants, open, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { OPERATOR, Peerage, problemOf } from "peerage";
 
@@ -11,23 +11,23 @@ const MAX_BYTES = (64 << 20) + 1;
 
 export class Snapshot {
   private peerage?: Peerage;
-  private path = "";
   private stamp = "";
 
-  constructor(private readonly wasmFolder: string) {}
+  constructor(
+    private readonly wasmFolder: string,
+    readonly path: string,
+  ) {}
 
-  async list(path: string, goal: string): Promise<Packet | Refusal> {
+  async list(goal?: string): Promise<Packet | Refusal> {
     const compile = async (file: string) =>
       WebAssembly.compile(await readFile(join(this.wasmFolder, file)));
     const peerage = (this.peerage ??= await Peerage.create(compile));
-    if (path !== this.path) peerage.registry.forget(this.path);
-    this.path = path;
     try {
       await this.load(peerage);
     } catch (error) {
       // The component keeps the last good snapshot, and its packet says why.
       if (!problemOf(error)) {
-        peerage.registry.markUnreadable(path, (error as Error).message);
+        peerage.registry.markUnreadable(this.path, (error as Error).message);
         this.stamp = "";
       }
     }
@@ -37,10 +37,11 @@ export class Snapshot {
   }
 
   private async load(peerage: Peerage): Promise<void> {
-    const file = await open(this.path);
+    // Opening a named pipe would otherwise wait for a writer, and no view would be renewed.
+    const file = await open(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       const { size, ctimeMs } = await file.stat();
-      const stamp = [this.path, size, ctimeMs].join();
+      const stamp = [size, ctimeMs].join();
       if (stamp === this.stamp) return;
       const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(size, MAX_BYTES)));
       this.stamp = stamp;

@@ -1,8 +1,12 @@
 /** The two views. Labels, descriptions and tooltips are plain text to the editor. */
 
+import { basename } from "node:path";
 import * as vscode from "vscode";
 
-import { type Packet, type Receipt, type Row, words } from "./documents";
+import { type Target, targetOf } from "./cli";
+import type { Packet, Receipt, Row } from "./documents";
+import type { Finding } from "./survey";
+import { factsOfAgent, factsOfReceipt, outcomeOf } from "./wording";
 
 const ICONS: Record<string, [string, string?]> = {
   idle: ["circle-filled", "charts.green"],
@@ -17,16 +21,34 @@ const ICONS: Record<string, [string, string?]> = {
   not_submitted: ["watch", "charts.yellow"],
   stalled: ["warning", "charts.red"],
   in_doubt: ["warning", "charts.red"],
+  open: ["sync", "charts.blue"],
+  answered: ["reply", "charts.green"],
+  finished: ["check", "charts.green"],
+  interrupted: ["error", "charts.red"],
+  exited: ["error", "charts.red"],
+  goal: ["organization"],
+  remark: ["info"],
+  needs_decision: ["warning"],
+  stale_claims: ["history"],
+  without_claim: ["dash"],
 };
 
-export class Item extends vscode.TreeItem {
-  agent?: string;
+const ROLLUP = [
+  ["needs_decision", "Needs a decision"],
+  ["stale_claims", "Stale claims"],
+  ["without_claim", "Without a claim"],
+] as const;
 
-  constructor(label: string, state: string, details: (string | false | undefined | null)[]) {
+export class Item extends vscode.TreeItem {
+  target?: Target;
+  children?: Item[];
+
+  constructor(label: string, state: string, facts: string[]) {
     super(label);
     const [icon, colour] = ICONS[state] ?? ["circle-outline"];
     this.iconPath = new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined);
-    this.tooltip = this.description = details.filter(Boolean).join(" · ");
+    this.description = facts.join(" · ");
+    this.tooltip = [label, ...facts].join("\n");
   }
 }
 
@@ -51,47 +73,59 @@ export class List implements vscode.TreeDataProvider<Item> {
     return item;
   }
 
-  getChildren(): Item[] {
-    return this.items;
+  getChildren(parent?: Item): Item[] {
+    return parent ? (parent.children ?? []) : this.items;
   }
 }
 
-export function agentItems(packet: Packet): Item[] {
-  const absent = packet.presence_coverage.state === "unavailable" ? "" : "not running";
-  const ofRow = ({ agent_id, registered, presence, work, about, messages }: Row) => {
-    const item = new Item(agent_id, presence?.liveness ?? "", [
-      registered ? (presence?.liveness ?? absent) : "not registered",
-      messages?.held_reason && `${messages.waiting} waiting: ${words(messages.held_reason)}`,
-      !!messages?.unconfirmed && `${messages.unconfirmed} unconfirmed`,
-      work ? (work.title ?? work.todo_id) : about,
-    ]);
-    return Object.assign(
-      item,
-      registered && absent && { agent: agent_id, contextValue: "peerage.agent" },
-    );
-  };
-  const lists = [
-    ["needs_decision", "Needs a decision", "warning"],
-    ["stale_claims", "Stale claims", "history"],
-    ["without_claim", "Without a claim", "dash"],
-  ] as const;
-  const rollup = lists.flatMap(([key, label, icon]) => {
-    const count = packet.rollup?.counts[key];
-    const item = new Item(`${label} (${count})`, "", [packet.rollup?.[key].join(", ")]);
-    return count ? [Object.assign(item, { iconPath: new vscode.ThemeIcon(icon) })] : [];
-  });
-  return [...packet.rows.map(ofRow), ...rollup];
+function rollupItems({ rows, rollup }: Packet): Item[] {
+  // On a goal that tracks no work, nobody lacks a claim.
+  const lists = ROLLUP.filter(([key]) => key !== "without_claim" || rows.some((row) => row.work));
+  return lists.flatMap(([key, label]) =>
+    rollup?.counts[key]
+      ? [new Item(`${label} (${rollup.counts[key]})`, key, [rollup[key].join(", ")])]
+      : [],
+  );
 }
 
+export function agentItems({ site, packet, receipts }: Finding): Item[] {
+  if (!packet) return [];
+  const isLive = receipts !== undefined;
+  const ofRow = (row: Row) => {
+    const state = row.presence?.liveness ?? (row.stopped?.crashed ? "exited" : "");
+    const item = new Item(row.agent_id, state, factsOfAgent(row, isLive));
+    if (!isLive || !row.registered) return item;
+    const target = targetOf(site, packet, row);
+    return Object.assign(item, {
+      id: `${target.goal}/${target.agent}`,
+      target,
+      contextValue: row.presence ? "peerage.running" : "peerage.stopped",
+      command: { command: "peerage.goToAgent", title: "Go to Agent", arguments: [{ target }] },
+    });
+  };
+  return [...packet.rows.map(ofRow), ...rollupItems(packet)];
+}
+
+/** For a workspace with several goals: one of them, with its agents under it. */
+export function goalItem(finding: Finding): Item {
+  const { site, packet, remark } = finding;
+  const folder = basename(site.folder ?? "");
+  const label = packet?.goal_id ?? site.goal ?? folder;
+  return Object.assign(new Item(label, "goal", label === folder ? [] : [folder]), {
+    collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+    children: [...(remark ? [new Item(remark, "remark", [])] : []), ...agentItems(finding)],
+  });
+}
+
+/** The newest first. */
 export function receiptItems(receipts: Receipt[]): Item[] {
-  const ofReceipt = ({ message_id, from, to, state, reason, explanation, body }: Receipt) => {
-    const isHeld = state === "queued" || state === "not_submitted";
-    const item = new Item(`${from} → ${to}`, state, [
-      words(state),
-      isHeld && words(reason ?? ""),
-      body.split("\n")[0],
-    ]);
+  const ofReceipt = (receipt: Receipt) => {
+    const { message_id, from, to, state, explanation, body } = receipt;
+    const item = new Item(`${from} → ${to}`, outcomeOf(receipt), factsOfReceipt(receipt));
     return Object.assign(item, { tooltip: `${message_id}: ${explanation ?? state}\n\n${body}` });
   };
-  return receipts.map(ofReceipt).reverse();
+  // A message between two goals is in the log of each.
+  const unique = [...new Map(receipts.map((it) => [it.message_id, it])).values()];
+  const byAge = (one: Receipt, other: Receipt) => one.accepted_at.localeCompare(other.accepted_at);
+  return unique.sort(byAge).map(ofReceipt).reverse();
 }
