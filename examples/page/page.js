@@ -25,8 +25,9 @@ let queue = Promise.resolve();
 function perform(faultId, action) {
   queue = queue.then(async () => {
     byId(faultId).textContent = "";
-    await action().catch((error) => (byId(faultId).textContent = describe(error)));
-    await render();
+    await action()
+      .then(render)
+      .catch((error) => (byId(faultId).textContent = describe(error)));
   });
 }
 
@@ -108,7 +109,10 @@ byId("registry").oninput = () =>
   perform("registry-fault", () => team.load(byId("registry").value).then(offerNames));
 
 function keepRendering() {
-  queue = queue.then(render).finally(() => setTimeout(keepRendering, RENDER_MS));
+  queue = queue
+    .then(render)
+    .catch((error) => void (byId("refusal").textContent = describe(error)))
+    .finally(() => setTimeout(keepRendering, RENDER_MS));
 }
 
 offerNames();
