@@ -142,6 +142,12 @@ def test_a_refused_or_repeated_message_is_kept_and_the_bang_sends_it(peerage, ed
     until(lambda: api.bodies() == ["A long note."] * 2)
 
 
+def test_outside_every_project_it_says_where_to_go(peerage, editor):
+    peerage("init", "--goal-id", "lab", "chemist")
+    editor.lua("vim.cmd('cd / | Peerage')")
+    until(lambda: ":cd to the project's folder" in shown(editor), lambda: shown(editor))
+
+
 def test_the_help_opens_and_its_tags_are_current(editor, tmp_path):
     editor.lua("vim.cmd('help peerage')")
     assert "*:PeerageSend*" in shown(editor)

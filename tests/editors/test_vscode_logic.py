@@ -76,6 +76,7 @@ def test_each_folder_has_its_own_goal_and_each_goal_shows_once(
     bare("init", "api", cwd=shop)
     bare("init", "--goal-id", "lab", "chemist", cwd=lab)
     assert rosters(survey(notes, lab, shop, part)) == [["chemist"], ["api"]]
+    assert "set peerage.goalId" in survey(notes)[0]["remark"]
 
 
 def test_a_relative_registry_is_looked_for_in_every_folder(bare: Peerage, survey: Evaluate) -> None:

@@ -44,7 +44,11 @@ export function call<T>(site: Site, args: string[], input = ""): Promise<T | Ref
       { cwd: site.folder, maxBuffer: MAX_OUTPUT_BYTES },
       (error, output, errors) => {
         try {
-          resolve(JSON.parse(output) as T | Refusal);
+          const document = JSON.parse(output) as Refusal;
+          // The command's own advice is a flag, which nobody can give here.
+          if (document.error_code === "goal_ambiguous")
+            document.reason += ". Here, set peerage.goalId.";
+          resolve(document as T | Refusal);
         } catch {
           if (error?.code !== "ENOENT") return refuse("command_failed", errors || String(error));
           refuse(

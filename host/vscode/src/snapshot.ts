@@ -10,7 +10,7 @@ import type { Packet, Refusal } from "./documents";
 const MAX_BYTES = (64 << 20) + 1;
 
 export class Snapshot {
-  private peerage?: Peerage;
+  private peerage?: Promise<Peerage>;
   private stamp = "";
 
   constructor(
@@ -21,7 +21,7 @@ export class Snapshot {
   async list(goal?: string): Promise<Packet | Refusal> {
     const compile = async (file: string) =>
       WebAssembly.compile(await readFile(join(this.wasmFolder, file)));
-    const peerage = (this.peerage ??= await Peerage.create(compile));
+    const peerage = await (this.peerage ??= Peerage.create(compile));
     try {
       await this.load(peerage);
     } catch (error) {

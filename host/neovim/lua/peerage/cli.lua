@@ -15,6 +15,10 @@ function M.call(arguments, input, done)
   local function document(result)
     local parsed, value =
       pcall(vim.json.decode, result.stdout or "", { luanil = { object = true } })
+    -- The command's own advice is a flag, which nobody can give here.
+    if parsed and value.error_code == "goal_ambiguous" then
+      value.reason = value.reason .. ". Here, :cd to the project's folder"
+    end
     return parsed and value
       or { ok = false, reason = result.stderr ~= "" and result.stderr or "no answer" }
   end
