@@ -27,10 +27,12 @@ QUIET = {
     "git.enabled": False,
     "terminal.integrated.gpuAcceleration": "off",
 }
-# Does what the Python extensions do to a new terminal, by the same rule.
-ACTIVATOR = """const { window } = require("vscode");
-exports.activate = () => window.onDidOpenTerminal((terminal) => {
-  if (!terminal.creationOptions.hideFromUser) terminal.sendText(": activate");
+# Types into terminals by the Python extensions' rule. They wait some seconds; this waits for a command.
+ACTIVATOR = """const { commands, window } = require("vscode");
+exports.activate = () => commands.registerCommand("test.activate", () => {
+  const unhidden = window.terminals.filter((it) => !it.creationOptions.hideFromUser);
+  for (const terminal of unhidden) terminal.sendText(": activate");
+  window.setStatusBarMessage("Terminals are activated");
 });"""
 RUN_FROM_PALETTE = """
 const [text, label] = a, deadline = Date.now() + a[2] * 1000;
@@ -61,8 +63,9 @@ class CodeServer:
         folder = self.data / "extensions/test.activator-1.0.0"
         folder.mkdir(parents=True)
         manifest = {"publisher": "test", "name": "activator", "version": "1.0.0", "main": "main.js"}
-        starts = {"engines": {"vscode": "^1.100.0"}, "activationEvents": ["*"]}
-        (folder / "package.json").write_text(json.dumps(manifest | starts))
+        command = {"command": "test.activate", "title": "Activate Terminals"}
+        offers = {"engines": {"vscode": "^1.100.0"}, "contributes": {"commands": [command]}}
+        (folder / "package.json").write_text(json.dumps(manifest | offers))
         (folder / "main.js").write_text(ACTIVATOR)
 
     def start(self, settings: dict[str, object] | None = None) -> None:

@@ -80,6 +80,8 @@ def test_it_starts_an_agent_and_sends_it_selections(
     editor.choose("Its kind", "fake", typed=True)
     api.ready()
     browser.shows(".editor-instance .xterm-rows", "ready")
+    editor.command("Activate Terminals")
+    browser.shows(".statusbar", "Terminals are activated")
 
     def send(note: str | None) -> None:
         editor.command("peerage: Send Selection to Agent")
@@ -89,6 +91,7 @@ def test_it_starts_an_agent_and_sends_it_selections(
     editor.open_file("cart.py")
     editor.command("Select All Occurrences of Find Match")
     browser.shows(".statusbar", "2 selections")
+    assert api.received() == ""
     api.set(shows="blocked")
     browser.shows(NOTICE, "api is at a dialog")
     send("Is this right?")
@@ -109,7 +112,6 @@ def test_it_starts_an_agent_and_sends_it_selections(
     send("Is this right?")
     editor.click(f"{NOTICE}:has-text('Nothing new was sent') .monaco-button", "Send again")
     until(lambda: api.bodies() == [body, body])
-    assert "activate" not in api.received()
 
     # A terminal that has ended stays open under the same name, and is not the one to show.
     os.kill(api.pid, signal.SIGKILL)
