@@ -59,8 +59,11 @@ impl History {
             life.blocked_ms = None;
             life.conversation =
                 session.turns().last_conversation().map(str::to_owned).or(life.conversation);
-        } else if let Some(state) = session.changes().current {
-            life.exit = None;
+            return life;
+        }
+        // After a restart, only a look shows that a process was wrongly taken for gone. A hook may be late.
+        life.exit = life.exit.filter(|_| session.last_look().is_none_or(|it| it.view().is_none()));
+        if let Some(state) = session.changes().current.filter(|_| life.exit.is_none()) {
             life.blocked_ms =
                 life.blocked_ms.or(Some(now_ms)).filter(|_| state == Liveness::Blocked);
         }
