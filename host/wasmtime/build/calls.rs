@@ -106,7 +106,17 @@ pub fn methods(wit: &Resolve, functions: &[Export]) -> String {
     let (mut methods, mut arms) = (String::new(), String::new());
     for (interface, function) in functions {
         let arguments = listed(&function.params, |name, _| name);
-        let invoke = format!("self.invoke(({interface:?}, {:?}), ({arguments}))", function.name);
+        // A function for parameters that are borrowed for ever also takes any that are borrowed less.
+        let is_call = after_call(function).is_some();
+        let types = listed(&function.params, |name, it| match is_call && name != "this" {
+            true => format!("&'static {}", owned(wit, it.ty)),
+            false => borrowed(wit, it.ty).replace('&', "&'static "),
+        });
+        let invoke = format!(
+            "self.function::<({types}), _>(({interface:?}, {:?}))
+                .and_then(|function| self.invoke(function, ({arguments})))",
+            function.name
+        );
         let (result, body) = match function.result {
             Some(result) => (owned(wit, result), format!("{invoke}.map(|(value,)| value)")),
             None => ("()".into(), invoke),

@@ -1,8 +1,9 @@
 //! A running instance and its budget, with a method for each function of the WIT.
 
+use std::any::Any;
 use std::collections::HashMap;
 
-use wasmtime::component::{ComponentNamedList, Func, Instance, Lift, Linker, Lower, ResourceAny};
+use wasmtime::component::{ComponentNamedList, Instance, Lift, Linker, Lower, ResourceAny, TypedFunc};
 use wasmtime::{Store, StoreLimits, StoreLimitsBuilder};
 
 use crate::values::*;
@@ -15,7 +16,8 @@ pub(crate) struct Guest {
     component: Component,
     store: Store<StoreLimits>,
     instance: Instance,
-    functions: HashMap<&'static str, Func>,
+    /// Each is a `TypedFunc`, since checking a function's types costs more than most calls.
+    functions: HashMap<&'static str, Box<dyn Any + Send + Sync>>,
     deadline_ticks: u64,
 }
 
@@ -43,8 +45,12 @@ impl Guest {
     }
 
     /// Looked up when first wanted, so that a component of an earlier release serves what it has.
-    fn function(&mut self, (interface, name): Export) -> Result<Func, Error> {
-        if let Some(function) = self.functions.get(name) {
+    fn function<P, R>(&mut self, (interface, name): Export) -> Result<TypedFunc<P, R>, Error>
+    where
+        P: ComponentNamedList + Lower + 'static,
+        R: ComponentNamedList + Lift + 'static,
+    {
+        if let Some(function) = self.functions.get(name).and_then(|it| it.downcast_ref()) {
             return Ok(*function);
         }
         let exports = &self.component.compiled;
@@ -53,16 +59,16 @@ impl Guest {
             .and_then(|interface| exports.get_export_index(Some(&interface), name))
             .and_then(|index| self.instance.get_func(&mut self.store, index))
             .ok_or_else(|| Error::Load(format!("it does not export {name} in {interface}")))?;
-        self.functions.insert(name, function);
+        let function = function.typed(&self.store).map_err(Error::load)?;
+        self.functions.insert(name, Box::new(function));
         Ok(function)
     }
 
-    fn invoke<P, R>(&mut self, export: Export, parameters: P) -> Result<R, Error>
+    fn invoke<P, R>(&mut self, function: TypedFunc<P, R>, parameters: P) -> Result<R, Error>
     where
         P: ComponentNamedList + Lower,
         R: ComponentNamedList + Lift + 'static,
     {
-        let function = self.function(export)?.typed(&self.store).map_err(Error::load)?;
         self.store.set_epoch_deadline(self.deadline_ticks);
         let call = || function.call(&mut self.store, parameters);
         self.component.watchdog.watch(call).map_err(Error::trap)
