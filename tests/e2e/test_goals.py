@@ -141,6 +141,8 @@ def test_names_that_are_taken_or_followed_are_refused_and_nothing_changes(peerag
     assert peerage.refusal("rename", "lead", "boss") == "registry_not_ours"
     assert peerage.refusal("rename", "shop/nobody", "boss") == "agent_not_registered"
     assert members(peerage) == before
+    (moved := peerage.folder / "moved.json").write_text(outside.read_text())
+    assert f"no longer follows {outside}" in peerage.run("init", "--registry", moved).stderr
     peerage("goals", "remove", "team")
     assert list(members(peerage)) == ["shop"] and outside.exists()
 

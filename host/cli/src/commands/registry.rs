@@ -177,6 +177,10 @@ impl<'a> Editor<'a> {
             );
             return Err(Problem::new("goal_conflict", reason));
         }
+        let earlier = Origin::of(home, goal).ok().flatten().and_then(|it| it.followed());
+        if let Some(earlier) = earlier.filter(|it| Some(it) != origin.followed().as_ref()) {
+            report::warn(&format!("the goal {goal} no longer follows {earlier}"));
+        }
         origin.goal.clone_from(goal);
         files::replace_if_different(&goals::file_of(&home.copies(), goal), &snapshot)?;
         origin.write(home).map(|()| origin)
