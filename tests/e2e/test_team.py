@@ -171,6 +171,11 @@ def test_the_pane_of_a_failed_agent_stays_until_enter_or_its_next_start(peerage,
     tmux("send-keys", "-t", pane_of(second), "Enter")
     until(lambda: panes(tmux) == [seat.terminal.id])
 
+    refused = pane_of(seat("start", "docs", "--", "sh", "-c", "echo bad flag; exit 2"))
+    until(lambda: "bad flag\n\ndocs ended with status 2" in tmux("capture-pane", "-pt", refused))
+    assert not seat("stop", "docs")["stopped"]
+    until(lambda: panes(tmux) == [seat.terminal.id])
+
 
 def test_each_agent_gets_a_worktree_of_its_own_and_keeps_it(peerage, seat):
     (inner := peerage.folder / "my shop/src").mkdir(parents=True)

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use peerage_host::{Address, Binding, Problem, Process};
+use peerage_providers::process::{self, ending};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,6 +15,7 @@ use crate::home::Home;
 use crate::{files, wire};
 
 const VERSION: u32 = 1;
+const PANE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A stored format. It holds no name, so that a new name only moves it, and no environment.
 #[derive(Serialize, Deserialize)]
@@ -24,7 +27,10 @@ pub struct LastLaunch {
     pub kind: Option<String>,
     pub bare: bool,
     pub process: Process,
-    /// The operator has stopped it.
+    /// Its `run`, which may stay in the pane after it.
+    #[serde(default)]
+    run: Option<Process>,
+    /// The operator has stopped it, or is starting it again.
     #[serde(default)]
     dismissed: bool,
 }
@@ -73,6 +79,7 @@ impl LastLaunch {
             kind: bound.kind.clone(),
             bare,
             process: bound.process,
+            run: bound.keeper,
             dismissed: false,
         };
         launch.write(home, &bound.agent)
@@ -110,6 +117,15 @@ impl LastLaunch {
     /// Lets its pane close. If this cannot be stored, the pane only waits for Enter.
     pub(super) fn dismiss(self, home: &Home, agent: &Address) {
         let _ = Self { dismissed: true, ..self }.write(home, agent);
+    }
+
+    /// Returns once no pane shows how a stopped agent failed, so that there is room for another.
+    pub(super) fn clear_pane(home: &Home, agent: &Address) {
+        let Ok(Some(last)) = Self::read(home, agent) else { return };
+        if let Some(run) = last.run.filter(|run| process::identify(run.pid) == Some(*run)) {
+            last.dismiss(home, agent);
+            ending::ends_within(run, PANE_PATIENCE);
+        }
     }
 
     /// Whether this process is still some agent's last, under whatever name, and was not stopped.

@@ -19,7 +19,7 @@ use crate::report::Report;
 use crate::show::{BAD, paint, safe};
 
 /// How often the pane of an agent that failed sees whether it is still wanted.
-const CHECK: Duration = Duration::from_millis(500);
+const CHECK: Duration = Duration::from_millis(250);
 
 #[derive(Debug, clap::Subcommand)]
 pub enum InPane {
@@ -102,10 +102,10 @@ fn stay(home: &Home, agent: Process, words: &str) {
     if !LastLaunch::stands(home, agent) {
         return;
     }
-    // Below whatever the agent has drawn.
+    // Straight after its last words, in place of what it drew below them.
     let _ = writeln!(
         io::stdout(),
-        "\x1b[999B\n{}\nPress Enter to close this pane.",
+        "\n\x1b[J{}\nPress Enter to close this pane.",
         paint(BAD, safe(words))
     );
     let (pressed, key) = mpsc::channel();

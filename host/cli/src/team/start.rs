@@ -65,6 +65,7 @@ pub fn start(client: &Client, mut options: Start) -> Result<Report, Problem> {
     // All are opened before any is waited for, so that they start side by side.
     let open = |name: &String| {
         let (agent, plan) = prepare(client, name, &options)?;
+        LastLaunch::clear_pane(&client.home, &agent);
         open_pane(client, provider.as_ref(), &agent, plan, options.fresh)
     };
     let opened: Vec<_> = names.names.iter().map(open).collect();

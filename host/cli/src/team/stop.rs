@@ -34,12 +34,9 @@ pub fn stop(client: &Client, options: Stop) -> Result<Report, Problem> {
 
 fn stop_one(client: &Client, name: &str) -> Result<Report, Problem> {
     let Explanation { agent, binding, .. } = super::explain(client, name)?;
-    let last = LastLaunch::read(&client.home, &agent);
-    if let Some(binding) = &binding {
-        end(client, binding, last?)?;
-    } else if let Ok(Some(last)) = last {
-        // A pane may still show how it failed.
-        last.dismiss(&client.home, &agent);
+    match &binding {
+        Some(binding) => end(client, binding, LastLaunch::read(&client.home, &agent)?)?,
+        None => LastLaunch::clear_pane(&client.home, &agent),
     }
     let pid = binding.map(|binding| binding.process.pid);
     let text = match pid {
