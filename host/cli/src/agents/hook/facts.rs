@@ -70,11 +70,14 @@ pub fn fill_value(template: &Value, facts: &Value) -> Option<Value> {
     }
 }
 
-/// In a list, `*` is every entry and `last` the last one. A null is no member.
+/// In a list, `*` is every entry, `0` the first and `last` the last. A null is no member.
 fn members<'a>(facts: &'a Value, path: &str) -> Vec<&'a Value> {
     let step = |value: &'a Value, name: &str| match (value, name) {
         (Value::Array(entries), "*") => entries.iter().collect(),
         (Value::Array(entries), "last") => Vec::from_iter(entries.last()),
+        (Value::Array(entries), _) => {
+            Vec::from_iter(name.parse().ok().and_then(|place: usize| entries.get(place)))
+        }
         _ => Vec::from_iter(value.get(name)),
     };
     path.split('.').fold(vec![facts], |found, name| {
