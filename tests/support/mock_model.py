@@ -314,7 +314,7 @@ class Handler(BaseHTTPRequestHandler):
         reply = choose_reply(self.server, body, texts)
         if not reply.side:
             turn = {"at": time.monotonic(), "texts": texts, "results": json.dumps(results)}
-            self.server.turns.append({**turn, "tools": body.get("tools")})
+            self.server.turns.append({**turn, "tools": body.get("tools"), "request": body})
             if any("BREAK" in text for text in texts[-1:]):
                 error = {"type": "invalid_request_error", "code": 400, "message": "Mock failure."}
                 return self.send_json({"type": "error", "error": error}, 400)
@@ -353,3 +353,7 @@ class Model(ThreadingHTTPServer):
     def received(self, text):
         """The user texts that hold this one."""
         return [it for turn in self.turns for it in turn["texts"] if text in it]
+
+    def remembers(self, text):
+        """Whether the conversation of its last turn holds this text."""
+        return text in json.dumps(self.turns[-1]["request"])

@@ -99,6 +99,8 @@ pub struct Resume {
     pub arguments: Vec<String>,
     /// A file that must exist for a conversation to be resumed.
     pub saved: Option<String>,
+    /// It shows its input before it has loaded the conversation, and adds to that file once it has.
+    pub loads_late: bool,
     /// What its ids start with.
     pub id_prefix: String,
     /// The options and subcommands by which a command chooses a conversation itself.
@@ -127,6 +129,9 @@ pub struct Addition {
     /// Some versions refuse the arguments, so the program is asked first.
     #[serde(default)]
     pub probe: bool,
+    /// The probe asks for the help alone, and seeks the option there.
+    #[serde(default)]
+    pub plain_help: bool,
     /// Files to write under `{launch}`.
     #[serde(default)]
     pub files: BTreeMap<String, String>,

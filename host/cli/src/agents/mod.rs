@@ -18,7 +18,9 @@ use hook::Duties;
 pub use hook::{Start, hook};
 pub use keys::Keys;
 pub use kind::KindParser;
-pub use launch::{AwaitedTools, Conversation, Equipped, Recognised, choose_conversation, equip};
+pub use launch::{
+    AwaitedTools, Conversation, Equipped, Recognised, Resumed, choose_conversation, equip,
+};
 pub use setup::{is_set_up, setup};
 
 pub const SKILL: &str = include_str!("../../assets/SKILL.md");

@@ -16,7 +16,7 @@ use serde_json::json;
 use super::attend::{attend, report_exit};
 use super::recognise::Profiles;
 use super::registry::{addressed, enrol};
-use crate::agents::{self, AwaitedTools, Equipped, Keys, Recognised, Start};
+use crate::agents::{self, AwaitedTools, Equipped, Keys, Recognised, Resumed, Start};
 use crate::arguments::Run;
 use crate::client::{Client, OUTCOME_UNKNOWN};
 use crate::home;
@@ -173,10 +173,11 @@ fn run_to_the_end(client: &Client, options: &Run) -> Result<Report, Problem> {
         ],
         socket_folder: client.home.sockets(),
     };
-    let (mut equipped, conversation) = match &recognised {
+    let (mut equipped, resumed) = match &recognised {
         Some(agent) => equip(client, agent, options, &mut launch),
         None => Default::default(),
     };
+    let (conversation, is_resuming) = resumed.map(|it| (it.id, it.is_loading)).unzip();
     if kind.is_none() {
         let warning = "no profile describes this program, so its messages wait in `peerage inbox`; see --kind";
         equipped.warnings.push(warning.to_owned());
@@ -220,7 +221,8 @@ fn run_to_the_end(client: &Client, options: &Run) -> Result<Report, Problem> {
         has_ended.set(Some(process));
         report_exit(client, process, status);
     };
-    let ended = launch::run_observed(launch, bind, report::warn, Observers { status, exit });
+    let observers = Observers { status, exit, is_resuming: is_resuming.flatten() };
+    let ended = launch::run_observed(launch, bind, report::warn, observers);
     match ended {
         Ok(status) => {
             if let Ok(problem) = late_refusal.try_recv() {
@@ -251,12 +253,12 @@ fn equip(
     agent: &Recognised,
     options: &Run,
     launch: &mut Launch,
-) -> (Equipped, Option<String>) {
+) -> (Equipped, Option<Resumed>) {
     let (home, wanted) = (&client.home, options.starter.conversation());
     let chosen = agents::choose_conversation(home, agent, wanted, &mut launch.command);
-    let resumed = chosen.clone().unwrap_or_default();
-    let mut equipped = agents::equip(home, agent, options.bare, resumed.as_deref(), launch);
-    equipped.warnings.extend(chosen.err());
+    let id = chosen.iter().flatten().next().map(|it| it.id.as_str());
+    let mut equipped = agents::equip(home, agent, options.bare, id, launch);
+    let resumed = chosen.map_err(|warning| equipped.warnings.push(warning)).unwrap_or_default();
     (equipped, resumed)
 }
 

@@ -72,6 +72,44 @@ const CODEX: &str =
     "-c mcp_servers.peerage -c mcp_servers.peerage.default_tools_approval_mode -c notify";
 
 #[test]
+fn a_resumed_command_keeps_its_options_and_loses_its_prompt_and_its_own_choice() {
+    let scratch = Scratch::with_agents();
+    scratch.write(".claude/projects/shop/12345678.jsonl", "");
+    scratch.write(".codex/sessions/2026/01/02/rollout-x-12345678.jsonl", "");
+    let resumed = |id: &str, command: &str| {
+        let words = format!("--report-to nobody --resume={id} --bare -- {command}");
+        scratch.start(&words, &[]).arguments.join(" ")
+    };
+    for (command, wanted) in [
+        ("claude -c --model opus /review", "--model opus --resume=12345678"),
+        (
+            "claude --add-dir a b -r old --verbose fix+it",
+            "--add-dir a b --verbose --resume=12345678",
+        ),
+        ("claude --unheard-of value -- -dashed", "--unheard-of value --resume=12345678"),
+        ("claude -p hello", "-p hello"),
+        ("codex --oss resume --last -m x go", "--oss -m x resume 12345678"),
+        ("codex exec hello", "exec hello"),
+        ("env A=1 pi --model x @notes.md hello", "--model x --session-id 12345678"),
+        ("sh -c claude+--verbose", "--resume=12345678 --verbose"),
+        ("sh -c claude+hello", "hello"),
+        // Neither has a conversation with that id.
+        ("gemini hello", "hello"),
+        ("opencode -c", "-c"),
+    ] {
+        assert_eq!(resumed("12345678", command), wanted, "{command}");
+    }
+    assert_eq!(resumed("ses_1", "opencode -c shop --prompt hi"), "shop --session=ses_1");
+    assert_eq!(resumed("--yolo", "pi"), "");
+
+    let fresh = |command: &str| {
+        scratch.start(&format!("--report-to nobody --fresh --bare -- {command}"), &[]).arguments
+    };
+    assert_eq!(fresh("claude --resume old hello"), ["hello"]);
+    assert_eq!(fresh("codex resume old -m x"), ["-m", "x"]);
+}
+
+#[test]
 fn ours_go_before_the_users_own_words_behind_any_known_wrapper() {
     let scratch = Scratch::with_agents();
     scratch.script("mise", r#"shift 3; exec "$@""#);

@@ -44,6 +44,9 @@ pub struct Placement {
     pub folder: String,
 }
 
+/// Something that is asked at each look.
+pub type Condition = Box<dyn Fn() -> bool + Send + Sync>;
+
 /// Who is told what the agent does.
 pub struct Observers<'a> {
     /// Takes the body of each report of its status (OSC 7501). With one, the embedded terminal tells
@@ -51,6 +54,8 @@ pub struct Observers<'a> {
     pub status: Option<Sender<String>>,
     /// Called as soon as it has ended.
     pub exit: &'a dyn Fn(Process, ExitStatus),
+    /// While this holds, looks at the embedded terminal have the obstacle `resuming`.
+    pub is_resuming: Option<Condition>,
 }
 
 /// Why an agent did not run.
@@ -92,7 +97,12 @@ pub fn run_reporting(
     bind: impl FnOnce(Placement) -> Result<(), String>,
     warn: impl FnOnce(&str),
 ) -> Result<ExitStatus, LaunchError> {
-    run_observed(launch, bind, warn, Observers { status: None, exit: &|_, _| {} })
+    run_observed(
+        launch,
+        bind,
+        warn,
+        Observers { status: None, exit: &|_, _| {}, is_resuming: None },
+    )
 }
 
 /// As [`run_reporting`], with observers.
@@ -115,6 +125,7 @@ pub fn run_observed(
     let child = HeldChild::fork(command, relay, daemon).map_err(failed)?;
     let placement = prepared.placement(child.pid).map_err(failed)?;
     if let Some(relay) = relay {
+        observers.is_resuming.into_iter().for_each(|condition| relay.hold_while(condition));
         relay.serve(placement.process).map_err(failed)?;
         relay.pass_status_to(observers.status);
     }

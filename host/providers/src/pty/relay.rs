@@ -24,6 +24,7 @@ use super::server::{self, Server};
 use super::session::{Session, TICK};
 use super::status::{SUPPORTED, StatusScanner};
 use super::{REBIND, SOCKET_VARIABLE, console, socket_name};
+use crate::launch::Condition;
 use crate::tty::is_ready;
 
 const CHUNK_BYTES: usize = 16 * 1024;
@@ -104,6 +105,10 @@ impl Relay {
 
     pub fn pass_status_to(&self, observer: Option<Sender<String>>) {
         self.status.set(observer);
+    }
+
+    pub fn hold_while(&self, is_resuming: Condition) {
+        let _ = self.session.is_resuming.set(is_resuming);
     }
 
     /// Takes the person's terminal, and starts copying.

@@ -14,6 +14,7 @@ use super::keys::Keys;
 use super::model::Model;
 use super::system_uptime;
 use crate::foreground::{NO_BRACKETED_PASTE, NOT_FOREGROUND, NOT_READING, Reader};
+use crate::launch::Condition;
 use crate::paste::CUT_SHORT;
 use crate::tty::{Tty, is_ready};
 use crate::{Stroke, process, text};
@@ -36,11 +37,14 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 /// The agent is in the middle of drawing, or the person in the middle of a key or a paste.
 const REDRAWING: &str = "redrawing";
 const TYPING: &str = "typing";
+/// The agent shows its input, but has yet to load its conversation.
+const RESUMING: &str = "resuming";
 
 pub(super) struct Session {
     /// Held open, so that the terminal lasts even if the agent closes its own descriptors.
     pub tty: Tty,
     pub agent: OnceLock<Process>,
+    pub is_resuming: OnceLock<Condition>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -99,7 +103,8 @@ impl Session {
             paste_mode_owner: None,
             whole_screen: None,
         };
-        Self { tty, agent: OnceLock::new(), state: Mutex::new(state), changed: Condvar::new() }
+        let (agent, is_resuming) = Default::default();
+        Self { tty, agent, is_resuming, state: Mutex::new(state), changed: Condvar::new() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
@@ -191,6 +196,7 @@ impl Session {
     pub fn look(&self, agent: Process) -> Outcome {
         let Some(reader) = self.reader(agent) else { return Outcome::Gone };
         let obstacle = reader.obstacle();
+        let is_resuming = self.is_resuming.get().is_some_and(|holds| holds());
         let mut state = self.lock_when(MAX_LOOK_DELAY, |state| state.is_drawn());
         let mut obstacles = text::strings(&state.obstacles(obstacle, &self.tty));
         let screen = match state.whole_screen.take().filter(|_| state.model.is_half_drawn()) {
@@ -203,6 +209,7 @@ impl Session {
         if state.model.is_half_drawn() {
             obstacles.push(REDRAWING.to_owned());
         }
+        obstacles.extend(is_resuming.then(|| RESUMING.to_owned()));
         state.whole_screen = Some(screen.clone());
         Outcome::Seen(View {
             process: agent,

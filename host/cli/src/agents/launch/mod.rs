@@ -15,7 +15,7 @@ use peerage_providers::launch::Launch;
 pub use self::awaited::AwaitedTools;
 use self::exception::InForce;
 pub(super) use self::invocation::Invocation;
-pub use self::resume::{Conversation, choose_conversation};
+pub use self::resume::{Conversation, Resumed, choose_conversation};
 use super::context::{Context, Payload};
 use super::definition::{Addition, Content, Definition, Feature};
 use super::document::{Document, Format};

@@ -26,7 +26,8 @@ struct Answer {
 /// For each addition, whether the program refuses it. With no clear answer, it does not.
 pub fn refused(context: &Context, invocation: &Invocation, additions: &[&Addition]) -> Vec<bool> {
     let ask = |additions: &[&Addition]| {
-        let words = additions.iter().flat_map(|it| &it.arguments).map(|word| context.fill(word));
+        let given = additions.iter().filter(|it| !it.plain_help);
+        let words = given.flat_map(|it| &it.arguments).map(|word| context.fill(word));
         help(invocation, &words.chain(["--help".to_owned()]).collect::<Vec<_>>())
     };
     let doubtful: Vec<_> = additions.iter().copied().filter(|it| it.probe).collect();

@@ -2,7 +2,10 @@
 //! begins a new one.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
+use peerage_providers::launch::Condition;
 use serde_json::json;
 
 use super::{Invocation, Recognised};
@@ -10,6 +13,9 @@ use crate::agents::context::Context;
 use crate::agents::definition::{Definition, LaunchRules, Resume};
 use crate::agents::hook::find_file;
 use crate::home::Home;
+
+/// Another version of the agent may add nothing to a conversation as it loads it.
+const LOADING_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The conversation that a launch is to be in.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,14 +25,20 @@ pub enum Conversation<'a> {
     Resumed(&'a str),
 }
 
-/// Changes the command so that it gives the wanted conversation, and returns the id of the one that
-/// it now resumes. With an error, the command is as it was.
+/// A conversation that a command has been made to resume.
+pub struct Resumed {
+    pub id: String,
+    /// While this holds, a prompt would go to a new conversation.
+    pub is_loading: Option<Condition>,
+}
+
+/// Changes the command so that it gives the wanted conversation. With an error, the command is as it was.
 pub fn choose_conversation(
     home: &Home,
     agent: &Recognised,
     wanted: Conversation,
     command: &mut Vec<OsString>,
-) -> Result<Option<String>, String> {
+) -> Result<Option<Resumed>, String> {
     let definition = match wanted {
         Conversation::AsCommanded => None,
         _ => Definition::find(home, &agent.kind).ok().flatten(),
@@ -65,7 +77,8 @@ pub fn choose_conversation(
     };
     let context = Context::new(home, definition, invocation.assignments());
     // One that never had a turn is not saved, and the agent would refuse to start.
-    if !is_saved(&context, resume, id) {
+    let saved = resume.saved.as_ref().map(|path| find_saved(&context, path, id));
+    if !is_plain(id) || !id.starts_with(&resume.id_prefix) || saved == Some(None) {
         return Ok(None);
     }
     let dropped = [&resume.instead_of[..], &resume.prompts].concat();
@@ -74,24 +87,33 @@ pub fn choose_conversation(
     *command = invocation.rewritten(&kept, &ours).ok_or(
         "its conversation is not resumed, since that needs a change inside its script or wrapper",
     )?;
-    Ok(Some(id.to_owned()))
+    let is_loading = saved.flatten().filter(|_| resume.loads_late).map(has_not_grown);
+    Ok(Some(Resumed { id: id.to_owned(), is_loading }))
 }
 
 fn is_option(word: &str) -> bool {
     word.starts_with('-')
 }
 
-fn is_saved(context: &Context, resume: &Resume, id: &str) -> bool {
-    // The agent has reported the id, and it is about to be an argument.
-    let is_plain = id.starts_with(|it: char| it.is_ascii_alphanumeric())
-        && id.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
+/// The agent has reported the id, and it is about to be an argument.
+fn is_plain(id: &str) -> bool {
+    id.starts_with(|it: char| it.is_ascii_alphanumeric())
+        && id.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it))
+}
+
+fn find_saved(context: &Context, path: &str, id: &str) -> Option<PathBuf> {
     let facts = json!({
         "folder": context.folder().map(|it| it.to_string_lossy().into_owned()),
         "conversation": id,
         "short_conversation": id.get(..8),
     });
-    let exists = |path: &String| find_file(path, &facts).is_some();
-    is_plain && id.starts_with(&resume.id_prefix) && resume.saved.as_ref().is_none_or(exists)
+    find_file(path, &facts)
+}
+
+fn has_not_grown(file: PathBuf) -> Condition {
+    let size = move || file.metadata().map(|it| it.len()).ok();
+    let (before, began) = (size(), Instant::now());
+    Box::new(move || began.elapsed() < LOADING_PATIENCE && size() == before)
 }
 
 /// What the word after an option is.
