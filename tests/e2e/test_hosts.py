@@ -66,7 +66,7 @@ def test_an_agent_is_started_messaged_found_and_stopped(peerage, seat, host):
         assert host.focused() == panes[name]
     assert seat("stop", "docs")["stopped"]
     until(lambda: host.focused() != panes["docs"])
-    assert peerage.row("api")["liveness"] == "idle"
+    peerage.sees("api", "idle")
 
 
 def test_zellij_keeps_to_its_declaration_and_is_found_under_a_new_name(peerage, seat, pty):

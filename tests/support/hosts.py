@@ -43,8 +43,10 @@ class Zellij:
         )
 
     def open_tab(self):
-        before = self.focused()
-        self("action", "new-tab")
+        before, layout = self.focused(), self.peerage.folder / "tab.kdl"
+        # With the session's own layout, it would run the first pane's command again.
+        layout.write_text("layout {\npane\n}\n")
+        self("action", "new-tab", "--layout", layout)
         until(lambda: self.focused() not in (before, None))
 
     def close(self):

@@ -41,10 +41,13 @@ impl Pane {
 
     /// A session that was renamed has another socket in the same folder.
     fn session(&self) -> Result<Session, String> {
-        let beside = self.socket.parent().and_then(|folder| fs::read_dir(folder).ok());
-        let others = beside.into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut sockets = std::iter::once(self.socket.clone()).chain(others);
-        let socket = sockets.find(|it| process::listener(it) == Some(self.server));
+        // Zellij takes every connection for a client, so none is made without need.
+        let renamed = || {
+            let mut others =
+                fs::read_dir(self.socket.parent()?).ok()?.flatten().map(|it| it.path());
+            others.find(|it| process::listener(it) == Some(self.server))
+        };
+        let socket = self.socket.exists().then(|| self.socket.clone()).or_else(renamed);
         let socket = socket.ok_or("its Zellij session does not answer")?;
         Ok(Session { program: program::of_server(self.server, NAME)?, socket })
     }
