@@ -1,6 +1,7 @@
 """Both ways to install give a binary that runs the demo outside the checkout.
 
-They build without optimisation into the checkout's `target`, which has the dependencies already.
+They build into the checkout's `target`, whose release build has the dependencies already, and leave
+our own crates unoptimised.
 """
 
 import subprocess
@@ -11,8 +12,16 @@ import pytest
 from support import ROOT
 
 CRATES = ["peerage-host", "peerage-providers", "peerage-daemon", "peerage-conform", "peerage"]
-INSTALL = ["cargo", "install", "--debug", "--target-dir", ROOT / "target"]
+QUICK = ["strip=true", *(f"package.{name}.opt-level=0" for name in CRATES)]
+INSTALL = ["cargo", "install", "--target-dir", ROOT / "target"]
+INSTALL += [f"--config=profile.release.{it}" for it in QUICK]
 pytestmark = pytest.mark.timeout(1500)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def release_binary_is_put_back():
+    yield
+    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
 
 
 def runs_the_demo(bare):
@@ -53,12 +62,7 @@ def test_from_the_packaged_crates(bare):
     )
     # The registry does not have the libraries, so their packages stand in.
     patches = [f"--config=patch.crates-io.{name}.path='{folders[name]}'" for name in CRATES[:-1]]
-    quick = [
-        f"--config=profile.dev.package.{it}"
-        for name in ("cranelift-codegen", "regalloc2")
-        for it in (f"{name}.opt-level=1", f"{name}.debug-assertions=false")
-    ]
-    options = [*patches, *quick, "--config=profile.dev.debug=false", "--root", bare.folder]
+    options = [*patches, "--root", bare.folder]
     subprocess.run(
         ["cargo", "metadata", "--format-version=1", *patches],
         cwd=folders["peerage"],
