@@ -98,6 +98,7 @@ impl Hold {
                 "not_foreground" => "another program has its terminal",
                 "input_off" => "input to its pane is switched off",
                 "not_reading" => "the agent has not read what was last sent to its terminal",
+                "resuming" => "the agent has yet to load the conversation that it resumes",
                 "paste_mode_unknown" => {
                     "its terminal cannot say whether it takes a paste; start it with `peerage run`"
                 }
