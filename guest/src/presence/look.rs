@@ -8,6 +8,14 @@ use crate::wit::{Liveness, View};
 /// Obstacles with which the screen is not the agent's to speak for.
 const OFF_SCREEN: [&str; 2] = ["stopped", "not_foreground"];
 
+/// How long an agent may pause in the middle of drawing one frame.
+pub(super) const FRAME_MS: u64 = 50;
+
+/// For how long the agent has drawn nothing, where the provider can tell.
+pub fn quiet_ms(view: &View) -> Option<u64> {
+    view.details.iter().find(|detail| detail.name == "last_output_ms_ago")?.value.parse().ok()
+}
+
 pub struct Look {
     /// What it shows is from some time between these two.
     pub asked_at: u64,
@@ -20,6 +28,14 @@ pub struct Seen {
     pub view: View,
     /// Absent without a profile, or for a screen past the size limit.
     pub read: Option<(Rc<Profile>, Reading)>,
+}
+
+impl Seen {
+    /// It is not recognised, and may be half of a frame (P3).
+    pub(super) fn may_be_torn(&self) -> bool {
+        self.read.as_ref().is_some_and(|(_, reading)| reading.liveness == Liveness::Unknown)
+            && quiet_ms(&self.view).is_some_and(|quiet_ms| quiet_ms < FRAME_MS)
+    }
 }
 
 impl Look {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
-use super::look::Seen;
+use super::look::{FRAME_MS, Seen};
 use super::{Look, News, Session, Sessions};
 use crate::runtime::{Notify, poll_interval};
 use crate::wit::{Action, Address, Outcome};
@@ -141,22 +141,32 @@ impl Sessions {
         session.last_look().filter(|_| !session.has_ended())
     }
 
-    async fn perform_look(self: Rc<Self>, session: Rc<Session>) {
+    /// None if its process is gone.
+    async fn see(&self, session: &Session) -> Option<Result<Seen, String>> {
         let action = Action::Look(session.binding().as_ref().clone());
-        let outcome = self.runtime.perform_within(action, LOOK_TIMEOUT_MS).await;
-        let polling = &session.polling;
-        polling.answered.set(polling.asked.get());
-        let seen = match outcome {
+        match self.runtime.perform_within(action, LOOK_TIMEOUT_MS).await {
             Outcome::Seen(view) if view.process == session.process() => {
-                let read = self.profile_of(&session).and_then(|profile| {
+                let read = self.profile_of(session).and_then(|profile| {
                     let reading = profile.read(&view.screen).ok()?;
                     Some((profile, reading))
                 });
-                Ok(Seen { view, read })
+                Some(Ok(Seen { view, read }))
             }
-            Outcome::Failed(cause) | Outcome::Uncertain(cause) => Err(cause),
-            _ => return self.end(&session),
-        };
+            Outcome::Failed(cause) | Outcome::Uncertain(cause) => Some(Err(cause)),
+            _ => None,
+        }
+    }
+
+    async fn perform_look(self: Rc<Self>, session: Rc<Session>) {
+        let mut seen = self.see(&session).await;
+        let was_known = session.last_look().is_some_and(|look| look.known_reading().is_some());
+        if was_known && matches!(&seen, Some(Ok(seen)) if seen.may_be_torn()) {
+            self.runtime.sleep(FRAME_MS).await;
+            seen = self.see(&session).await;
+        }
+        let polling = &session.polling;
+        polling.answered.set(polling.asked.get());
+        let Some(seen) = seen else { return self.end(&session) };
         let now = self.runtime.now();
         let look = Rc::new(Look { asked_at: polling.asked_at.get(), answered_at: now, seen });
         let before = session.set_look(&look);

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use self::look::Look;
+pub use self::look::{Look, quiet_ms};
 pub use self::looking::LOOK_TIMEOUT_MS;
 pub use self::providers::Providers;
 pub use self::session::Session;

@@ -8,6 +8,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::{Start, Turn};
+use crate::presence::quiet_ms;
 use crate::wit::{Liveness, Screen, View};
 
 /// How long a screen must be still: after a `signal`, where something explains the stop, and otherwise.
@@ -114,7 +115,7 @@ impl Stillness {
         let before = self.fingerprint.replace(fingerprint);
         let is_trusted_no_longer = before.is_none() && turn.start == Start::Signalled;
         if before != Some(fingerprint) && !is_trusted_no_longer {
-            let changed_at = sample.at.saturating_sub(quiet_ms(sample.view));
+            let changed_at = sample.at.saturating_sub(quiet_ms(sample.view).unwrap_or(0));
             self.moved_at = self.moved_at.max(changed_at);
         }
         self.is_disputed = sample.shows == Liveness::Idle;
@@ -156,10 +157,4 @@ fn fingerprint(screen: &Screen) -> u64 {
     let rows = screen.cursor.map_or(usize::MAX, |cursor| cursor.row.into());
     let above: Vec<_> = screen.ansi.split('\n').take(rows).collect();
     FxBuildHasher.hash_one((above, &screen.title))
-}
-
-/// For how long the agent has drawn nothing, where the provider can tell.
-fn quiet_ms(view: &View) -> u64 {
-    let detail = view.details.iter().find(|detail| detail.name == "last_output_ms_ago");
-    detail.and_then(|detail| detail.value.parse().ok()).unwrap_or(0)
 }
