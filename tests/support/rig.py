@@ -128,6 +128,9 @@ class Agent:
         if kind == "codex" and "--bare" in flags and not shared:
             self.command.append("--no-daemon")
         peerage("register", name)
+        # A mock model answers so fast that a test could meet the rate limit.
+        if not (peerage.home / "settings.toml").exists():
+            peerage.limits(rate_refill_ms=0)
 
     def wrapped(self, *command):
         variables = [f"{key}={value}" for key, value in self.variables.items()]
