@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use wasmtime::component::{ComponentNamedList, Instance, Lift, Linker, Lower, ResourceAny, TypedFunc};
+use wasmtime::component::{
+    ComponentNamedList, Instance, Lift, Linker, Lower, ResourceAny, TypedFunc,
+};
 use wasmtime::{Store, StoreLimits, StoreLimitsBuilder};
 
 use crate::values::*;

@@ -54,7 +54,7 @@ pub struct Board {
 }
 
 impl Entry<'_> {
-    fn selection(self) -> Selection {
+    pub fn selection(self) -> Selection {
         match self {
             Self::Agent(row) => Selection { agent: row.address(), message_id: None },
             Self::Mail(mail) => {

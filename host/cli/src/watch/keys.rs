@@ -73,9 +73,7 @@ fn command(board: &mut Board, code: KeyCode) -> Prompt {
         (KeyCode::Char('p'), _) => {
             board.order(Order::call(Request::SetPaused { paused: !board.overview.paused }));
         }
-        (KeyCode::Enter, Some(_)) => {
-            board.selected.iter().for_each(|it| board.order(Order::Focus(it.agent.clone())));
-        }
+        (KeyCode::Enter, Some(entry)) => board.order(Order::Focus(entry.selection().agent)),
         (KeyCode::PageDown | KeyCode::Char(' '), Some(Entry::Mail(_))) => {
             board.mail_offset.update(|offset| offset + page);
         }
