@@ -60,6 +60,14 @@ def test_a_repository_with_its_worktrees_and_submodules_is_one_goal(peerage, pty
     assert (listed["web"]["folder"], listed["web"]["waiting"]) == (str(web), 2)
 
 
+def test_run_says_when_a_name_is_another_projects(peerage):
+    web = repository(peerage.folder / "web")
+    assert "api is on the goal shop, which" in peerage.run("run", "api", "true", cwd=web).stderr
+    assert "goal shop" not in peerage.run("run", "shop/api", "true", cwd=web).stderr
+    peerage("init", "api", cwd=web)
+    assert "is on the goal" not in peerage.run("run", "api", "true", cwd=web).stderr
+
+
 def test_a_repository_of_dotfiles_makes_no_project(peerage, pty):
     repository(peerage.folder)
     assert "a is on the goal shop" in enrol(peerage, pty, "a", peerage.folder / "src")

@@ -46,12 +46,29 @@ impl Claim {
             let (client, name) = addressed(&self.client, &self.name);
             return enrol(&client, name);
         }
-        address(&self.client, &self.name).map_err(|problem| match problem.code.as_str() {
+        let found = address(&self.client, &self.name).inspect(|agent| self.warn_if_foreign(agent));
+        found.map_err(|problem| match problem.code.as_str() {
             "goal_not_registered" | "agent_not_registered" => {
                 Problem { reason: format!("{} (or add --register)", problem.reason), ..problem }
             }
             _ => problem,
         })
+    }
+
+    /// A bare name may be another project's, whose agents could then read this one's screen.
+    fn warn_if_foreign(&self, Address { goal, agent }: &Address) {
+        let Client { caller, shows_progress, .. } = &self.client;
+        let is_implied = caller.goal.is_none() && !self.name.contains('/');
+        if *shows_progress
+            && is_implied
+            && caller.project.is_some()
+            && self.client.caller_info().is_ok_and(|it| !it.projects_goals.contains(goal))
+        {
+            report::warn(&format!(
+                "{agent} is on the goal {goal}, which was not made in this project; --register \
+                 would use this project's own"
+            ));
+        }
     }
 
     fn bind(
