@@ -14,7 +14,7 @@ pub fn show_notice() {
     let _ = writeln!(io::stderr(), "{notice}");
 }
 
-/// The bundled component, for a command that runs it in its own process.
+/// The bundled component, for a command that runs it for a moment in its own process.
 pub fn bundled() -> Result<Component, Problem> {
     let (_compiling, compiled) = mpsc::channel::<()>();
     let before_compiling = |_: Option<Problem>| {
@@ -24,5 +24,5 @@ pub fn bundled() -> Result<Component, Problem> {
             }
         });
     };
-    Ok(Component::load_with(WASM, Component::default_cache().as_deref(), before_compiling)?)
+    Ok(Component::load_briefly(WASM, Component::default_cache().as_deref(), before_compiling)?)
 }

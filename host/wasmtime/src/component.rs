@@ -10,6 +10,7 @@ use rustix::process::{Resource, getrlimit};
 use sha2::{Digest, Sha256};
 use wasmtime::{Config, Engine};
 
+use self::cache::Loading;
 use crate::watchdog::Watchdog;
 use crate::{Error, Problem};
 
@@ -55,12 +56,32 @@ impl Component {
         cache: Option<&Path>,
         before_compiling: impl FnOnce(Option<Problem>),
     ) -> Result<Self, Error> {
+        Self::load_as(Loading::Copied, wasm, cache, before_compiling)
+    }
+
+    /// [`Component::load_with`] for a process that ends at once. It is quicker, but maps the cached
+    /// file after checking it, and so would not survive damage to that file while it runs.
+    pub fn load_briefly(
+        wasm: &[u8],
+        cache: Option<&Path>,
+        before_compiling: impl FnOnce(Option<Problem>),
+    ) -> Result<Self, Error> {
+        Self::load_as(Loading::Mapped, wasm, cache, before_compiling)
+    }
+
+    fn load_as(
+        loading: Loading,
+        wasm: &[u8],
+        cache: Option<&Path>,
+        before_compiling: impl FnOnce(Option<Problem>),
+    ) -> Result<Self, Error> {
         let engine = Engine::new(&config()).map_err(Error::load)?;
         let mut build = DefaultHasher::new();
         (engine.precompile_compatibility_hash(), cache::VERSION).hash(&mut build);
         let name = || format!("{}-{:016x}.cwasm", digest(wasm), build.finish());
         let entry = cache.map(|folder| cache::Entry::new(folder, name()));
-        let compiled = match entry.as_ref().map_or(Ok(None), |entry| entry.fetch(&engine)) {
+        let compiled = match entry.as_ref().map_or(Ok(None), |entry| entry.fetch(&engine, loading))
+        {
             Ok(Some(compiled)) => compiled,
             missed => {
                 before_compiling(missed.err());

@@ -1,7 +1,7 @@
 //! The compiled component on disk: wasmtime's bytes, and then a checksum of them and their name.
 
 use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
@@ -16,6 +16,16 @@ use crate::Problem;
 pub const VERSION: u32 = 2;
 /// Many times what the largest component compiles to.
 const MAX_BYTES: u64 = 256 << 20;
+const CHECKSUM_BYTES: u64 = 4;
+
+/// How the code gets into memory.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loading {
+    /// Later damage to the file does not reach it.
+    Copied,
+    /// Several times quicker, for a process that ends at once.
+    Mapped,
+}
 
 pub struct Entry<'a> {
     folder: &'a Path,
@@ -28,16 +38,23 @@ impl<'a> Entry<'a> {
     }
 
     #[allow(unsafe_code, reason = "loading machine code is unsafe by nature")]
-    pub fn fetch(&self, engine: &Engine) -> Result<Option<Compiled>, Problem> {
+    pub fn fetch(&self, engine: &Engine, loading: Loading) -> Result<Option<Compiled>, Problem> {
         self.prepare_folder().map_err(|error| {
             let advice = "each start compiles until it is a folder that only you can write to";
             fault(self.folder, &error, advice)
         })?;
         let path = self.folder.join(&self.name);
-        let loaded = self.read(&path).and_then(|code| {
+        let mut code = Vec::new();
+        let keep_code =
+            |part: &[u8]| code.extend(if loading == Loading::Copied { part } else { &[] });
+        let loaded = self.verify(&path, keep_code).and_then(|()| {
             // SAFETY: only this user could write these bytes, and their checksum is the one that
-            // `keep` gave them. They are a copy, which later damage to the file does not reach.
-            unsafe { Compiled::deserialize(engine, code) }.map_err(io::Error::other)
+            // `keep` gave them. It replaces a file whole, and never writes into one.
+            let compiled = match loading {
+                Loading::Copied => unsafe { Compiled::deserialize(engine, code) },
+                Loading::Mapped => unsafe { Compiled::deserialize_file(engine, &path) },
+            };
+            compiled.map_err(io::Error::other)
         });
         match loaded {
             Ok(compiled) => Ok(Some(compiled)),
@@ -50,7 +67,10 @@ impl<'a> Entry<'a> {
         self.prepare_folder().ok()?;
         let code = compiled.serialize().ok()?;
         let mut draft = tempfile::NamedTempFile::new_in(self.folder).ok()?;
-        draft.write_all(&code).and_then(|()| draft.write_all(&self.checksum(&code))).ok()?;
+        let mut hasher = self.hasher();
+        hasher.update(&code);
+        draft.write_all(&code).ok()?;
+        draft.write_all(&hasher.finalize().to_le_bytes()).ok()?;
         draft.persist(self.folder.join(&self.name)).ok().map(drop)
     }
 
@@ -59,27 +79,33 @@ impl<'a> Entry<'a> {
         require_private(&fs::metadata(self.folder)?)
     }
 
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+    /// Checks the file, and gives `take` its code in parts.
+    fn verify(&self, path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let mut file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-        let (found, mut code) = (file.metadata()?, Vec::new());
+        let (found, damaged) = (file.metadata()?, || io::Error::other("it is damaged"));
         require_private(&found)?;
-        if found.is_file() && found.len() <= MAX_BYTES {
-            file.read_to_end(&mut code)?;
+        if !found.is_file() || !(CHECKSUM_BYTES..=MAX_BYTES).contains(&found.len()) {
+            return Err(damaged());
         }
-        let checksum = code.split_off(code.len().saturating_sub(4));
-        if checksum == self.checksum(&code) {
-            Ok(code)
-        } else {
-            Err(io::Error::other("it is damaged"))
+        let mut code =
+            BufReader::with_capacity(1 << 17, (&file).take(found.len() - CHECKSUM_BYTES));
+        let mut hasher = self.hasher();
+        while let part @ [_, ..] = code.fill_buf()? {
+            hasher.update(part);
+            take(part);
+            let length = part.len();
+            code.consume(length);
         }
+        let mut checksum = Vec::new();
+        file.read_to_end(&mut checksum)?;
+        if checksum == hasher.finalize().to_le_bytes() { Ok(()) } else { Err(damaged()) }
     }
 
-    fn checksum(&self, code: &[u8]) -> [u8; 4] {
+    fn hasher(&self) -> crc32fast::Hasher {
         let mut hasher = crc32fast::Hasher::new();
         hasher.update(self.name.as_bytes());
-        hasher.update(code);
-        hasher.finalize().to_le_bytes()
+        hasher
     }
 }
 
@@ -113,7 +139,11 @@ mod tests {
         let mut cause = None;
         let note =
             |fault: Option<Problem>| cause = Some(fault.map_or("new".into(), |it| it.reason));
-        Component::load_with(EMPTY_COMPONENT, Some(folder), note).unwrap();
+        Component::load_briefly(EMPTY_COMPONENT, Some(folder), note).unwrap();
+        Component::load_with(EMPTY_COMPONENT, Some(folder), |it| {
+            assert!(cause.is_some(), "{it:?}")
+        })
+        .unwrap();
         cause
     }
 
