@@ -54,7 +54,7 @@ fn send(board: &Board, text: &str) {
     let letter = Letter { body: text.to_owned(), ..Letter::default() };
     board.order(Order::call(match selected.message_id.clone() {
         Some(message_id) => Request::ReplyTo { message_id, letter },
-        None => Request::send(&full_name(&selected.agent), text),
+        None => Request::send(full_name(&selected.agent), text),
     }));
 }
 
