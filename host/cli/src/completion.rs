@@ -5,8 +5,8 @@ use std::ffi::OsStr;
 use clap_complete::CompletionCandidate;
 
 use crate::client::Client;
-use crate::commands::directory::listings_here;
 use crate::home::Home;
+use crate::listings::listings_here;
 use crate::show::safe;
 
 /// A key press must not make a home.

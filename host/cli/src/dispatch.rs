@@ -7,7 +7,7 @@ use crate::client::Client;
 use crate::commands::*;
 use crate::home::Home;
 use crate::report::Report;
-use crate::{agents, demo, mcp, team, watch};
+use crate::{agents, demo, mcp, watch};
 
 pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Report, Problem> {
     let mut client = Client::new(Home::find()?, goal_id);

@@ -7,10 +7,10 @@ mod completion;
 mod demo;
 mod dispatch;
 mod git;
+mod listings;
 mod mcp;
 mod report;
 mod show;
-mod team;
 mod watch;
 
 use std::process::ExitCode;

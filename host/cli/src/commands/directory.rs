@@ -12,12 +12,11 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Directory, Format};
 use crate::client::Client;
+use crate::listings::listing_of;
 use crate::report::{Exit, Report};
 use crate::show::listing::{self, Listing};
 use crate::show::refusal;
 use crate::{call, files, git, show};
-
-const MAX_PAGE_ROWS: u32 = 1000;
 
 /// docs/commands.md describes the file.
 #[derive(Deserialize)]
@@ -79,30 +78,6 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
         exit: if ok { Exit::Answered } else { Exit::Failed },
         ..Report::default()
     })
-}
-
-fn listing_of(client: &Client, size: Option<u32>) -> Result<Listing, Problem> {
-    Listing::parse(
-        &call!(client, Request::Directory { page: Page { cursor: None, size } } => Packet)?,
-    )
-}
-
-/// As much of the client's goal as one page holds.
-pub fn whole_listing(client: &Client) -> Result<Listing, Problem> {
-    listing_of(client, Some(MAX_PAGE_ROWS))
-}
-
-/// That of the caller's goal or, where nothing settles which that is, those of all.
-pub fn listings_here(client: &Client) -> Result<Vec<Listing>, Problem> {
-    match whole_listing(client) {
-        Err(problem) if problem.code == "goal_ambiguous" => client
-            .caller_info()?
-            .goals
-            .iter()
-            .map(|goal| whole_listing(&client.for_goal(goal)))
-            .collect(),
-        listing => Ok(vec![listing?]),
-    }
 }
 
 fn of_snapshot(

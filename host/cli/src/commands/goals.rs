@@ -4,11 +4,11 @@ use peerage_daemon::goals::Origin;
 use peerage_host::{Problem, Request, Summary};
 use serde_json::json;
 
-use super::directory::whole_listing;
 use super::renaming;
 use crate::arguments::Goals;
 use crate::client::Client;
 use crate::files;
+use crate::listings::whole_listing;
 use crate::report::Report;
 use crate::show::{Cell, FAINT, PLAIN, STRONG, Table, WARN, short_folder};
 

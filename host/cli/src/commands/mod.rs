@@ -20,6 +20,7 @@ mod registry_file;
 pub mod renaming;
 pub mod requests;
 pub mod run;
+pub mod team;
 pub mod transcript;
 
 pub use manual::COMPLETE_VARIABLE;

@@ -137,7 +137,7 @@ impl<'a> Editor<'a> {
             followed.extend(origin.and_then(|it| it.followed()).map(|_| goal));
         }
         remove_agent(&self.client.home, &mut self.peerage, agent)?;
-        crate::team::forget_launch(&self.client.home, agent).map(|()| followed)
+        super::team::forget_launch(&self.client.home, agent).map(|()| followed)
     }
 
     /// Checks an outside registry, and returns the goal that will follow it.

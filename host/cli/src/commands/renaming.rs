@@ -9,11 +9,12 @@ use serde_json::json;
 
 use super::registry::{Editor, addressed};
 use super::registry_file::{OwnRegistry, edit_all};
+use super::team;
 use crate::client::Client;
+use crate::files;
 use crate::home::Home;
 use crate::report::Report;
 use crate::show::{counted, receipts, safe};
-use crate::{files, team};
 
 /// Makes a paged call to its end.
 fn move_all(client: &Client, call: impl Fn(Option<String>) -> Request) -> Result<Moved, Problem> {

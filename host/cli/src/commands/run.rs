@@ -16,13 +16,13 @@ use serde_json::json;
 use super::attend::{attend, report_exit};
 use super::recognise::Profiles;
 use super::registry::{addressed, enrol};
+use super::team::{Bound, LastLaunch};
 use crate::agents::{self, AwaitedTools, Equipped, Keys, Recognised, Resumed, Start};
 use crate::arguments::Run;
 use crate::client::{Client, OUTCOME_UNKNOWN};
 use crate::home;
 use crate::report::{self, Report};
 use crate::show::safe;
-use crate::team::{Bound, LastLaunch};
 
 /// How often an agent that started without a daemon tries to be bound.
 const BIND_PAUSE: Duration = Duration::from_secs(2);

@@ -4,7 +4,7 @@ use peerage_host::{Problem, Request, Summary};
 use serde::Serialize;
 
 use crate::client::Client;
-use crate::commands::directory::whole_listing;
+use crate::listings::whole_listing;
 use crate::show::listing::Row;
 
 #[derive(Default, Serialize)]

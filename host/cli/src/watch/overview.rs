@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::counts::Counts;
 use crate::call;
 use crate::client::Client;
-use crate::commands::directory::listings_here;
+use crate::listings::listings_here;
 use crate::show::listing::{Listing, Row};
 use crate::show::{self, receipts};
 

@@ -6,9 +6,10 @@ use peerage_host::{Address, ExcerptQuery, LogQuery, Problem, Receipt, Reply, Req
 
 use super::REFRESH;
 use super::overview::Overview;
+use crate::call;
 use crate::client::Client;
+use crate::commands::team;
 use crate::show::{self, counted, receipts};
-use crate::{call, team};
 
 pub enum Order {
     /// Read this agent's screen from now on.

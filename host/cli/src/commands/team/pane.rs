@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -14,31 +14,13 @@ use peerage_providers::panes::describes_terminal;
 use super::LastLaunch;
 use super::handshake::{self, Bound, Order, pane_failed};
 use crate::agents::{Conversation, installed_path};
+use crate::arguments::{InPane, Starter};
 use crate::home::Home;
 use crate::report::Report;
 use crate::show::{BAD, paint, safe};
 
 /// How often the pane of an agent that failed sees whether it is still wanted.
 const CHECK: Duration = Duration::from_millis(250);
-
-#[derive(Debug, clap::Subcommand)]
-pub enum InPane {
-    /// Become the `run` that is ordered on this socket
-    Begin { socket: PathBuf },
-    /// Keep the last screen of this process, which has failed
-    Stay { pid: u32, started: u64, words: String },
-}
-
-// What `start` tells a `run`.
-#[derive(Debug, Clone, clap::Args)]
-pub struct Starter {
-    #[arg(long, hide = true)]
-    report_to: Option<PathBuf>,
-    #[arg(long, hide = true, requires = "report_to")]
-    resume: Option<String>,
-    #[arg(long, hide = true, requires = "report_to")]
-    fresh: bool,
-}
 
 impl Starter {
     pub fn conversation(&self) -> Conversation<'_> {

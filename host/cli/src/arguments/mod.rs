@@ -1,5 +1,7 @@
 //! The command line. Help, the manual and completions all come from here.
 
+mod team;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,6 +11,7 @@ use clap_complete::{ArgValueCandidates, ArgValueCompleter};
 use jiff::{SignedDuration, Span, Timestamp, Zoned, civil};
 use peerage_host::Mode;
 
+pub use self::team::{InPane, Start, Starter, Stop};
 use crate::agents::KindParser;
 use crate::completion::{agent_lists, agent_names, goal_names};
 pub use crate::report::Format;
@@ -87,9 +90,9 @@ pub enum Command {
   peerage run --register docs -- claude --continue")]
     Run(Run),
     /// Open a pane beside you, and run an agent in it
-    Start(crate::team::Start),
+    Start(Start),
     /// End an agent that peerage started
-    Stop(crate::team::Stop),
+    Stop(Stop),
     /// Go to an agent's pane
     Focus(Agent),
     /// Give a name to an agent that is running already
@@ -333,7 +336,7 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
     Hook(Hook),
     /// What runs in a pane that `start` opens
     #[command(hide = true, subcommand)]
-    InPane(crate::team::InPane),
+    InPane(InPane),
     /// The program that `conform` looks at and writes to
     #[command(hide = true)]
     Probe {
@@ -401,7 +404,7 @@ pub struct Run {
     #[arg(long)]
     pub bare: bool,
     #[command(flatten)]
-    pub starter: crate::team::Starter,
+    pub starter: Starter,
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
 }

@@ -4,7 +4,6 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap_complete::ArgValueCompleter;
 use peerage_host::{Address, Explanation, Problem};
 use peerage_providers::Provider;
 use peerage_providers::launch::{LaunchError, find_program};
@@ -14,38 +13,13 @@ use serde_json::json;
 use super::handshake::{Bound, Handshake, Order, pane_failed};
 use super::{LastLaunch, explain, worktree};
 use crate::agents::installed_path;
+use crate::arguments::Start;
 use crate::client::Client;
 use crate::commands::registry::{addressed, enrol};
 use crate::commands::run::checked_kind;
-use crate::completion::agent_lists;
 use crate::home;
 use crate::report::{self, Report};
 use crate::show::{self, safe};
-
-#[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:
-  peerage start api -- codex                    a new agent, in this folder
-  peerage start api,docs --worktree -- claude   two, each in a git worktree of its own
-  peerage start lead api docs                   as they last ran, in their last conversations
-
-It works inside tmux, Herdr, Neovim, Zellij and kitty. Elsewhere, use `peerage run`.")]
-pub struct Start {
-    /// Names, with commas or spaces between them; with a command, a new one is registered
-    #[arg(value_name = "AGENT", required = true, add = ArgValueCompleter::new(agent_lists))]
-    names: Vec<String>,
-    /// codex, claude, gemini, opencode, pi or a profile of your own; alone, it is the command too
-    #[arg(long)]
-    kind: Option<String>,
-    /// Begin a new conversation
-    #[arg(long)]
-    fresh: bool,
-    /// Run it in a git worktree of its own, on the branch peerage/AGENT
-    #[arg(long)]
-    worktree: bool,
-    /// What to run in this folder; without it, the agent's last command in its last folder
-    #[arg(last = true, value_hint = clap::ValueHint::CommandWithArguments)]
-    command: Vec<OsString>,
-}
 
 /// What one agent is to run.
 struct Plan {

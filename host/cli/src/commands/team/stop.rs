@@ -2,29 +2,18 @@
 
 use std::time::Duration;
 
-use clap_complete::ArgValueCompleter;
 use peerage_host::{Binding, Explanation, Problem, Request};
 use peerage_providers::process::ending;
 use serde_json::json;
 
 use super::LastLaunch;
+use crate::arguments::Stop;
 use crate::client::Client;
-use crate::completion::agent_lists;
 use crate::report::Report;
 use crate::show::safe;
 
 /// How long its `run` is given to tell the daemon, and to hand the terminal back.
 const RUN_PATIENCE: Duration = Duration::from_secs(2);
-
-#[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:
-  peerage stop api
-  peerage stop api,docs")]
-pub struct Stop {
-    /// Registered names, with commas or spaces between them
-    #[arg(value_name = "AGENT", required = true, add = ArgValueCompleter::new(agent_lists))]
-    names: Vec<String>,
-}
 
 pub fn stop(client: &Client, options: Stop) -> Result<Report, Problem> {
     client.as_operator()?;
