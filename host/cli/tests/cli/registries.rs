@@ -57,7 +57,10 @@ fn the_folder_settles_the_goal() {
     inside("bank", "init --goal-id bank audit");
     has(String::from_utf8(inside("bank/deep", "ls").stdout).unwrap(), "bank: 1 agent");
     assert_eq!(shop.agents("ls"), ["api", "docs"]);
-    has(String::from_utf8(inside("..", "ls").stderr).unwrap(), "goal_ambiguous");
+    has(String::from_utf8(inside("..", "--format json ls").stdout).unwrap(), "goal_ambiguous");
+    has(String::from_utf8(inside("..", "log").stderr).unwrap(), "goal_ambiguous");
+    let all = String::from_utf8(inside("..", "ls").stdout).unwrap();
+    assert!(all.contains("bank: 1 agent") && all.contains("shop: 2 agents"), "{all}");
 }
 
 #[test]
