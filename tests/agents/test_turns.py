@@ -64,8 +64,7 @@ def test_a_failure_is_told_with_its_error(agent):
 def test_a_dialog_that_is_answered_leaves_the_text_after_it(agent):
     sent = agent.send("TOOL please")
     agent.terminal.shows("touch probe.txt")
-    agent.peerage.sees("real", "blocked")
-    agent.terminal.press("\r")
+    agent.approves()
     turn = agent.turn_of(sent)
     assert (turn["ending"], turn["text"]) == ("finished", "Mock reply.")
 

@@ -189,6 +189,16 @@ class Agent:
         self.terminal.press("\r")
         until(lambda: self.model.received(prompt), self.screen)
 
+    def approves(self):
+        """A person presses Enter at its dialog. A hook reports one before it is drawn and takes keys."""
+        self.peerage.sees(self.name, "blocked")
+
+        def is_past():
+            self.terminal.press("\r")
+            return self.peerage.row(self.name)["liveness"] != "blocked"
+
+        until(is_past, self.screen, pause=0.5)
+
     def opens_channel(self):
         """Waits until its plugin or hook can take a message."""
         log = self.peerage.home / "daemon.log"
