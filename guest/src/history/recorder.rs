@@ -1,4 +1,4 @@
-//! Records each start, dialog and exit once (H1). It asks for no look, and learns from those that are made.
+//! Records each start, dialog and exit once (H1). It polls nobody, and learns from the looks that are made.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +11,9 @@ use crate::redact::plain;
 use crate::runtime::{Guard, Notify};
 use crate::store::{Batch, STORE_RETRY_MS, keys, records};
 use crate::wit::{Address, Binding, Liveness, Problem};
+
+/// How long an agent may take to draw a dialog that it has reported.
+const DRAWING_MS: u64 = 300;
 
 #[derive(Default)]
 pub struct History {
@@ -145,7 +148,20 @@ fn status_due_ms(cx: &Context, session: &Session) -> u64 {
     }
 }
 
+/// It has reported a dialog with no question, and its screen has yet to show one.
+fn is_dialog_undrawn(cx: &Context, session: &Session) -> bool {
+    let shown = session.last_look().and_then(|look| Some(look.reading()?.liveness));
+    session.changes().current == Some(Liveness::Blocked)
+        && cx.history.stored(session).blocked_ms.is_none()
+        && shown != Some(Liveness::Blocked)
+        && question(session).is_none()
+}
+
 async fn record(cx: Rc<Context>, agent: Address) {
+    if let Some(session) = cx.sessions.running(&agent).filter(|it| is_dialog_undrawn(&cx, it)) {
+        cx.runtime.sleep(DRAWING_MS).await;
+        cx.sessions.look(&session).await;
+    }
     loop {
         let lock = cx.store.lock().await;
         let Some(session) = cx.sessions.latest(&agent).filter(|it| has_news(&cx, it)) else {
