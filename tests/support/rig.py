@@ -190,12 +190,17 @@ class Agent:
         until(lambda: self.model.received(prompt), self.screen)
 
     def approves(self):
-        """A person presses Enter at its dialog. A hook reports one before it is drawn and takes keys."""
+        """A person presses Enter at its dialog, until the model hears how the tool went.
+
+        A hook reports a dialog before it is drawn and takes keys, so an Enter can be lost.
+        """
         self.peerage.sees(self.name, "blocked")
+        count = len(self.model.turns)
 
         def is_past():
-            self.terminal.press("\r")
-            return self.peerage.row(self.name)["liveness"] != "blocked"
+            if self.peerage.row(self.name)["liveness"] == "blocked":
+                self.terminal.press("\r")
+            return any(turn["results"] != "[]" for turn in self.model.turns[count:])
 
         until(is_past, self.screen, pause=0.5)
 
