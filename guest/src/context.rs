@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 use crate::admission::{Chain, Chains, Rates, chain};
-use crate::calls::Offers;
+use crate::calls::{Journal, Offers};
 use crate::delivery::{Couriers, Event, Message};
 use crate::history::{History, Life, Record};
 use crate::housekeeping::{self, Housekeeping};
@@ -34,6 +34,7 @@ pub struct Context {
     pub followers: Followers,
     pub waiters: Waiters,
     pub history: History,
+    pub journal: Journal,
     pub housekeeping: Housekeeping,
 }
 
@@ -65,12 +66,14 @@ impl Context {
                 followers: Followers::default(),
                 waiters: Waiters::default(),
                 history: History::default(),
+                journal: Journal::default(),
                 housekeeping: Housekeeping::default(),
             }
         })
     }
 
     fn pass_on(self: &Rc<Self>, session: &Session, news: News) {
+        self.journal.touch_agent(session.agent());
         match news {
             News::Looked { before, look } => {
                 if !session.is_shared() && look.reading().is_some_and(|reading| reading.shared) {
@@ -190,6 +193,7 @@ impl Context {
             .for_each(|(sender, target)| self.rates.refund(sender, target, &self.limits.get()));
         chain.into_iter().for_each(|chain| self.chains.set(chain));
         for message in changed {
+            self.journal.touch_message(&message);
             self.offers.forget_unless_queued(&message);
             Couriers::start(self, &message.target);
             if message.request.is_some() {

@@ -25,6 +25,7 @@ pub use v1::messages::{
 pub use v1::screens::{Classification, Cursor, Screen};
 pub use v1::types::{Address, Caller, Detail, Identity, Liveness, Presence, Problem};
 pub use v2::callers::CallerFacts;
+pub use v2::changes::{ChangePage, PresenceChange};
 pub use v2::channels::{Handover, HandoverOutcome};
 pub use v2::editing::{Edited, RegistryFile, Role};
 pub use v2::history::{HistoryEvent, HistoryPage};

@@ -51,10 +51,12 @@ pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Re
         cx.history.take(rival.agent());
         cx.sessions.remove(rival.agent());
         cx.couriers.wake(rival.agent());
+        cx.journal.touch_agent(rival.agent());
         Followers::wake(cx, rival.agent());
     }
     cx.history.set(&binding.agent, life);
     cx.couriers.wake(&binding.agent);
+    cx.journal.touch_agent(&binding.agent);
     cx.sessions.bind(binding);
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Reading the history (H2), and announcing a stop (H3).
 
+use super::audience::Audience;
 use super::wait::{Cancelled, within};
 use crate::context::Context;
 use crate::history::Record;
-use crate::scope::{Actor, require_operator};
+use crate::scope::require_operator;
 use crate::store::{EVENTS_PER_READ, keys, records};
-use crate::wit::{Address, Caller, HistoryPage, Problem, Range};
+use crate::wit::{Caller, HistoryPage, Problem, Range};
 
 const ID_PREFIX: &str = "evt_";
 
@@ -20,45 +21,28 @@ fn position_in(cursor: &str) -> Result<u64, Problem> {
     })
 }
 
-/// Which events a caller gets.
-struct Audience<'a> {
-    cx: &'a Context,
-    actor: Actor,
-    /// With none, all in the actor's scope.
-    goal: Option<String>,
+async fn page(
+    cx: &Context,
+    audience: &Audience<'_>,
     since_ms: i64,
-}
-
-impl Audience<'_> {
-    fn follows(&self, agent: &Address) -> bool {
-        self.goal.as_ref().is_none_or(|goal| agent.goal == *goal)
-            && self.cx.registry.borrow().in_scope(&self.actor, &agent.goal)
+    after: u64,
+) -> Result<HistoryPage, Problem> {
+    let is_seen = |record: &Record| match record.sender() {
+        _ if record.at.wall_ms < since_ms => false,
+        Some(sender) => audience.sees_message(sender, &record.agent),
+        None => audience.follows(&record.agent),
+    };
+    let all = keys::under(keys::EVENTS, EVENTS_PER_READ);
+    let entries =
+        cx.store.scan(Range { start: keys::after(&keys::of_event(after)), ..all }).await?;
+    let (mut events, mut last) = (Vec::new(), after);
+    for entry in &entries {
+        last = keys::number_in(entry)?;
+        // One that is damaged hides no other.
+        let seen = records::read(entry).ok().filter(is_seen);
+        events.extend(seen.map(|record| record.into_event(id_of(last), &cx.store)));
     }
-
-    /// Of messages, an agent sees only its own (A1).
-    fn sees(&self, record: &Record) -> bool {
-        let is_party = match (&self.actor, record.sender()) {
-            (Actor::Agent(own), Some(sender)) => own == sender || *own == record.agent,
-            _ => true,
-        };
-        let mut parties = record.sender().into_iter().chain([&record.agent]);
-        record.at.wall_ms >= self.since_ms && is_party && parties.any(|it| self.follows(it))
-    }
-
-    async fn page(&self, after: u64) -> Result<HistoryPage, Problem> {
-        let store = &self.cx.store;
-        let all = keys::under(keys::EVENTS, EVENTS_PER_READ);
-        let entries =
-            store.scan(Range { start: keys::after(&keys::of_event(after)), ..all }).await?;
-        let (mut events, mut last) = (Vec::new(), after);
-        for entry in &entries {
-            last = keys::number_in(entry)?;
-            // One that is damaged hides no other.
-            let seen = records::read(entry).ok().filter(|record| self.sees(record));
-            events.extend(seen.map(|record| record.into_event(id_of(last), store)));
-        }
-        Ok(HistoryPage { events, cursor: id_of(last), more: entries.len() == all.limit as usize })
-    }
+    Ok(HistoryPage { events, cursor: id_of(last), more: entries.len() == all.limit as usize })
 }
 
 pub async fn events(
@@ -68,12 +52,8 @@ pub async fn events(
     timeout_ms: u64,
     gone: Cancelled,
 ) -> Result<HistoryPage, Problem> {
-    let actor = cx.registry.borrow().actor(caller)?;
-    let is_narrowed =
-        caller.goal.is_some() || (actor == Actor::Operator && caller.default_goal.is_some());
-    let goal = is_narrowed.then(|| cx.registry.borrow().goal_of(caller)).transpose()?;
-    let audience = Audience { cx, actor, goal, since_ms: since_ms.unwrap_or(i64::MIN) };
-    let before_since = keys::position_at(audience.since_ms).saturating_sub(1);
+    let (audience, since_ms) = (Audience::of(cx, caller)?, since_ms.unwrap_or(i64::MIN));
+    let before_since = keys::position_at(since_ms).saturating_sub(1);
     let after = cursor.map_or(Ok(before_since), position_in)?;
 
     // An agent with no hooks is known only by looks.
@@ -83,7 +63,7 @@ pub async fn events(
     if timeout_ms > 0 && cx.store.last_event() <= after {
         within(cx, timeout_ms, gone, cx.history.appended.listen()).await;
     }
-    audience.page(after).await
+    page(cx, &audience, since_ms, after).await
 }
 
 pub fn expect_exit(cx: &Context, caller: &Caller, name: &str) -> Result<(), Problem> {

@@ -43,7 +43,10 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
     let cue = match (on_screen, presence.as_ref().map(|presence| presence.basis.as_str())) {
         (Some(cue), Some("screen")) => cue.clone(),
         (Some(cue), Some(basis)) => format!("the state rests on the {basis}; on screen: {cue}"),
-        _ => "no screen was read".to_owned(),
+        _ => match look.as_ref().map(|look| &look.seen) {
+            Some(Err(cause)) => format!("no screen was read: {cause}"),
+            _ => "no screen was read".to_owned(),
+        },
     };
     let (pending, count): (Vec<_>, _) = cx.store.queue(&agent, |queue| {
         (queue.pending().take(MAX_LISTED).cloned().collect(), queue.pending_count())

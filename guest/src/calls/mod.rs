@@ -1,9 +1,11 @@
 //! The calls of an exchange. Each checks its caller, asks the parts, and words the answer.
 
+mod audience;
 mod bind;
 mod collect;
 mod events;
 mod inbox;
+mod journal;
 mod list;
 mod notices;
 mod observe;
@@ -15,11 +17,13 @@ mod send;
 mod switches;
 mod transcript;
 mod wait;
+mod watch;
 mod withdraw;
 
 use std::rc::Rc;
 
 pub use self::inbox::Offers;
+pub use self::journal::Journal;
 pub use self::outputs::{Output, Outputs};
 use crate::context::Context;
 use crate::housekeeping;
@@ -59,6 +63,7 @@ pub enum Request {
     ExpectExit(String),
     Rename { change: NameChange, cursor: Option<String> },
     RetireGoal { goal: String, clear: bool, cursor: Option<String> },
+    Watch { cursor: Option<String>, timeout_ms: u64 },
 }
 
 pub async fn serve(
@@ -142,6 +147,11 @@ pub async fn serve(
         }
         Request::RetireGoal { goal, clear, cursor } => {
             return rename::retire_goal(cx, caller, &goal, clear, cursor).await.map(Output::Moved);
+        }
+        Request::Watch { cursor, timeout_ms } => {
+            return watch::watch(cx, caller, cursor, timeout_ms, gone)
+                .await
+                .map(Output::ChangePage);
         }
     };
     reply.map(Output::Reply)

@@ -18,6 +18,7 @@ pub enum Output {
     Names(Vec<String>),
     HistoryPage(HistoryPage),
     Moved(Moved),
+    ChangePage(ChangePage),
 }
 
 /// Typed results by ticket: those whose answers wait for a poll, and those of the last poll.

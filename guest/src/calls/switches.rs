@@ -74,6 +74,7 @@ pub async fn set_paused(
     let lock = cx.store.lock().await;
     cx.commit(&lock, Batch { paused: Some(paused), ..Batch::default() }, None).await?;
     cx.couriers.wake_all();
+    cx.journal.touch_everyone();
     status(cx, caller).await
 }
 

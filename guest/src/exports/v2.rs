@@ -228,6 +228,21 @@ impl history::Guest for Component {
     }
 }
 
+impl changes::Guest for Component {
+    fn watch(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        cursor: Option<String>,
+        timeout_ms: u64,
+    ) -> Taken {
+        of(&exchange).call(call, Request::Watch { cursor, timeout_ms })
+    }
+
+    fn watch_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<ChangePage, Problem> {
+        result!(exchange, ticket, ChangePage)
+    }
+}
+
 impl renaming::Guest for Component {
     fn rename_in_registries(
         files: Vec<RegistryFile>,

@@ -86,6 +86,14 @@ impl Sessions {
         }
     }
 
+    /// Asks for a look, and does not wait for it.
+    pub fn request_look_unless_recent(self: &Rc<Self>, session: &Rc<Session>) {
+        let is_looking = session.polling.asked.get() > session.polling.answered.get();
+        if !is_looking && session.recent_look(LISTING_REUSE_MS, self.runtime.now()).is_none() {
+            self.request_look(session);
+        }
+    }
+
     /// Polls a session until the last result of this call is dropped. Any number of waits cost one poll.
     pub fn watch(self: &Rc<Self>, session: &Rc<Session>) -> Rc<Watch> {
         let watch = session.polling.watch.take().upgrade().unwrap_or_else(|| {

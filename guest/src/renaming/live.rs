@@ -76,6 +76,7 @@ pub async fn move_live(cx: &Rc<Context>, lock: &Guard, moving: &Move) -> Result<
         cx.sessions.rename(&session, agent.clone());
         Followers::wake(cx, &agent);
     }
+    cx.journal.forget();
     Ok(Outcome { moved: messages.len() as u64, cleared })
 }
 

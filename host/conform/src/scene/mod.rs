@@ -119,14 +119,14 @@ impl<'a> Scene<'a> {
         self.host.ask("registry.load", json!([source, text, null, self.now.wall_ms]))
     }
 
-    /// `$NAME` stands for the id of the message that the call of that name gave, and `@$node`
-    /// for this node.
+    /// `$NAME` stands for the message id or the cursor that the call of that name gave, and
+    /// `@$node` for this node.
     fn with_ids(&mut self, step: &Value) -> Result<VectorStep, String> {
         let mut text = step.to_string();
         for (name, ticket) in self.named.iter().rev() {
-            if let Some(id) =
-                self.replies.get(ticket).and_then(|it| it["receipt"]["message_id"].as_str())
-            {
+            let Some(reply) = self.replies.get(ticket) else { continue };
+            let id = reply["receipt"]["message_id"].as_str();
+            if let Some(id) = id.or(reply["result"]["cursor"].as_str()) {
                 text = text.replace(&format!("${name}"), id);
             }
         }

@@ -1,0 +1,36 @@
+//! Which agents and messages a caller is told of, when it asks for all (H2, W4).
+
+use crate::context::Context;
+use crate::scope::Actor;
+use crate::wit::{Address, Caller, Problem};
+
+pub struct Audience<'a> {
+    cx: &'a Context,
+    actor: Actor,
+    /// With none, all in the actor's scope.
+    goal: Option<String>,
+}
+
+impl<'a> Audience<'a> {
+    pub fn of(cx: &'a Context, caller: &Caller) -> Result<Self, Problem> {
+        let actor = cx.registry.borrow().actor(caller)?;
+        let is_narrowed =
+            caller.goal.is_some() || (actor == Actor::Operator && caller.default_goal.is_some());
+        let goal = is_narrowed.then(|| cx.registry.borrow().goal_of(caller)).transpose()?;
+        Ok(Self { cx, actor, goal })
+    }
+
+    pub fn follows(&self, agent: &Address) -> bool {
+        self.goal.as_ref().is_none_or(|goal| agent.goal == *goal)
+            && self.cx.registry.borrow().in_scope(&self.actor, &agent.goal)
+    }
+
+    /// Of messages, an agent sees only its own (A1).
+    pub fn sees_message(&self, sender: &Address, target: &Address) -> bool {
+        let is_party = match &self.actor {
+            Actor::Agent(own) => own == sender || own == target,
+            Actor::Operator => true,
+        };
+        is_party && (self.follows(sender) || self.follows(target))
+    }
+}
