@@ -9,9 +9,7 @@ import type {
   Profiles,
   Registry,
 } from "./index.js";
-
-/** Compiles one of the package's `generated/*.wasm` files, by its name. */
-export type Loader = (file: string) => Promise<WebAssembly.Module>;
+import { type Loader, besideThisFile } from "./loader.js";
 
 type Intersection<Union> = (Union extends unknown ? (it: Union) => void : never) extends (
   it: infer All,
@@ -35,23 +33,6 @@ export function problemOf(thrown: unknown): Problem | undefined {
   return thrown instanceof Error && "payload" in thrown ? (thrown.payload as Problem) : undefined;
 }
 
-const compiled = new Map<string, Promise<WebAssembly.Module>>();
-
-async function compile(file: string): Promise<WebAssembly.Module> {
-  const url = new URL(`../generated/${file}`, import.meta.url);
-  if (url.protocol !== "file:") return WebAssembly.compile(await (await fetch(url)).arrayBuffer());
-  // In a variable, so that a bundler for the browser leaves it alone.
-  const files = "node:fs/promises";
-  const { readFile } = (await import(files)) as typeof import("node:fs/promises");
-  return WebAssembly.compile(await readFile(url));
-}
-
-function besideThisFile(file: string): Promise<WebAssembly.Module> {
-  const module = compiled.get(file) ?? compile(file);
-  compiled.set(file, module);
-  return module;
-}
-
 function bytes(content: Uint8Array | string): Uint8Array {
   return typeof content === "string" ? new TextEncoder().encode(content) : content;
 }
@@ -69,7 +50,7 @@ export class Peerage {
     this.additions = Object.assign({}, ...interfaces.map(([, functions]) => functions as object));
   }
 
-  /** A bundled application passes its own `loader`, since the files are no longer beside the code. */
+  /** A bundler that does not copy the `.wasm` files, such as esbuild, calls for a `loader`. */
   static async create(loader: Loader = besideThisFile): Promise<Peerage> {
     return new Peerage(await instantiate(loader, {}));
   }

@@ -1,5 +1,6 @@
 // The line protocol on host/js, for Node and for a browser.
-import { Peerage, problemOf } from "../../../host/js/dist/index.js";
+import { Peerage } from "../../../host/js/dist/index.js";
+import { answering } from "./answering.js";
 import { camel, functions, lift, lower } from "./wit.js";
 
 let peerage = await Peerage.create();
@@ -26,15 +27,4 @@ async function perform(method, args) {
   return isEvent ? lift(exchange.poll(), "step") : lift(value, result);
 }
 
-export async function answer(line) {
-  const exact = (_, value, { source }) => (typeof value === "number" ? BigInt(source) : value);
-  try {
-    const { method, args } = JSON.parse(line, exact);
-    return JSON.stringify({ ok: await perform(method, args) });
-  } catch (error) {
-    const problem = problemOf(error);
-    return JSON.stringify(
-      problem ? { problem: lift(problem, "problem") } : { error: String(error) },
-    );
-  }
-}
+export const answer = answering(perform);
