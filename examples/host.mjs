@@ -6,7 +6,9 @@ import { join } from "node:path";
 
 import { Driver, MemoryStore, OPERATOR, Peerage, agent } from "peerage";
 
-const FACTS = "#{pane_pid} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{pane_in_mode}";
+// The agent starts with its session.
+const PROCESS = "#{pane_pid} #{session_created}";
+const FACTS = `${PROCESS} #{pane_dead} #{pane_in_mode} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y}`;
 const folder = mkdtempSync(join(tmpdir(), "peerage-"));
 
 /** @type {(args: string[], input?: string) => string} */
@@ -15,6 +17,31 @@ const tmux = (args, input) =>
     input,
     encoding: "utf8",
   });
+
+/** @returns {import("peerage").Outcome} */
+function look() {
+  const stamp = tmux(["display", "-p", FACTS, ";", "capture-pane", "-pe"]);
+  const [facts, ...lines] = stamp.split("\n");
+  const [pid, started, isDead, inMode, columns, rows, column, row] = facts.split(" ").map(Number);
+  if (isDead) return { tag: "gone" };
+  const cursor = { column, row, visible: true };
+  const screen = { columns, rows, ansi: lines.join("\n"), cursor, title: "" };
+  const process = { pid, started: BigInt(started) };
+  const obstacles = inMode ? ["copy_mode"] : [];
+  return {
+    tag: "seen",
+    val: { screen, process, obstacles, channelOpen: false, stamp, details: [] },
+  };
+}
+
+/** @type {(order: import("peerage").WriteOrder, text: string, flags: string) => import("peerage").Outcome} */
+function write(order, text, flags) {
+  const now = look();
+  if (now.tag !== "seen") return now;
+  if (now.val.stamp !== order.stamp) return { tag: "stale" };
+  tmux(["load-buffer", "-", ";", "paste-buffer", flags], text);
+  return { tag: "done" };
+}
 
 const prose = "see tmux(1)";
 /** @type {import("peerage").Terminals} */
@@ -31,48 +58,20 @@ const terminals = {
       states: prose,
       survives: prose,
       sequence: prose,
-      deliveryErrors: [],
+      deliveryErrors: ["gone", "stale"],
       details: [],
     },
   ],
-  look() {
-    const [facts, ...lines] = tmux(["display", "-p", FACTS, ";", "capture-pane", "-pe"]).split(
-      "\n",
-    );
-    const [pid, columns, rows, column, row, inMode] = facts.split(" ").map(Number);
-    const screen = {
-      columns,
-      rows,
-      ansi: lines.join("\n"),
-      cursor: { column, row, visible: true },
-      title: "",
-    };
-    const obstacles = inMode ? ["copy_mode"] : [];
-    return {
-      tag: "seen",
-      val: {
-        screen,
-        process: { pid, started: 0n },
-        obstacles,
-        channelOpen: false,
-        stamp: "",
-        details: [],
-      },
-    };
-  },
-  paste({ text }) {
-    tmux(["load-buffer", "-", ";", "paste-buffer", "-dpr"], text);
-    return { tag: "done" };
-  },
-  enter() {
-    tmux(["load-buffer", "-", ";", "paste-buffer", "-d"], "\n");
-    return { tag: "done" };
-  },
+  look,
+  paste: (order) => write(order, order.text, "-dpr"),
+  enter: (order) => write(order, "\n", "-d"),
 };
 
-const pid = Number(
-  tmux(["new-session", "-dPF#{pane_pid}", "-x100", "sh", join(import.meta.dirname, "agent.sh")]),
-);
+const script = join(import.meta.dirname, "agent.sh");
+const keepPane = ["set", "-g", "remain-on-exit", "on", ";"];
+const [pid, started] = tmux([...keepPane, "new-session", `-dPF${PROCESS}`, "-x100", "sh", script])
+  .split(" ")
+  .map(Number);
 try {
   const peerage = await Peerage.create();
   peerage.load("team", '{"version": 1, "goal": "shop", "agents": ["api", "docs"]}');
@@ -81,7 +80,7 @@ try {
   const driver = await Driver.open(peerage, new MemoryStore(), terminals);
   const place = {
     provider: "example",
-    process: { pid, started: 0n },
+    process: { pid, started: BigInt(started) },
     location: "",
     sessionRef: "",
     folder: "",

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io::{Read, Write};
 use std::process::Child;
 use std::sync::{Arc, Mutex};
+use std::time::UNIX_EPOCH;
 
 use peerage_host::*;
 use pty_process::Size;
@@ -15,13 +16,15 @@ const COLUMNS: u16 = 100;
 struct Terminal {
     pty: Arc<Pty>,
     agent: Child,
+    process: Process,
     model: Arc<Mutex<vt100::Parser>>,
 }
 
 impl Terminal {
-    fn write(&mut self, bytes: &str) -> Outcome {
-        if !matches!(self.agent.try_wait(), Ok(None)) {
-            return Outcome::Gone;
+    fn write(&mut self, order: &WriteOrder, bytes: &str) -> Outcome {
+        let Outcome::Seen(view) = self.look(&order.binding) else { return Outcome::Gone };
+        if view.stamp != order.stamp {
+            return Outcome::Stale;
         }
         let written = (&*self.pty).write_all(bytes.as_bytes());
         written.map_or_else(|error| Outcome::Uncertain(error.to_string()), |()| Outcome::Done)
@@ -30,10 +33,11 @@ impl Terminal {
 
 impl Terminals for Terminal {
     fn declarations(&self) -> Vec<Declaration> {
-        vec![Declaration { name: "example".into(), writes: true, ..Declaration::default() }]
+        let (name, delivery_errors) = ("example".into(), vec!["gone".into(), "stale".into()]);
+        vec![Declaration { name, writes: true, delivery_errors, ..Declaration::default() }]
     }
 
-    fn look(&mut self, binding: &Binding) -> Outcome {
+    fn look(&mut self, _: &Binding) -> Outcome {
         let (Ok(None), Ok(model)) = (self.agent.try_wait(), self.model.lock()) else {
             return Outcome::Gone;
         };
@@ -41,19 +45,20 @@ impl Terminals for Terminal {
         // This agent has no styles. For one that has, give the rows with their SGR sequences.
         let ansi = shown.rows(0, COLUMNS).collect::<Vec<_>>().join("\n");
         let (row, column) = shown.cursor_position();
+        let stamp = format!("{row} {column} {ansi}");
         let cursor = Some(Cursor { column, row, visible: !shown.hide_cursor() });
         let screen = Screen { columns: COLUMNS, rows: ROWS, ansi, cursor, ..Screen::default() };
         let obstacles =
             Vec::from_iter((!shown.bracketed_paste()).then(|| "no_bracketed_paste".into()));
-        Outcome::Seen(View { screen, process: binding.process, obstacles, ..View::default() })
+        Outcome::Seen(View { screen, process: self.process, obstacles, stamp, ..View::default() })
     }
 
     fn paste(&mut self, order: &WriteOrder) -> Outcome {
-        self.write(&format!("\x1b[200~{}\x1b[201~", order.text))
+        self.write(order, &format!("\x1b[200~{}\x1b[201~", order.text))
     }
 
-    fn enter(&mut self, _: &WriteOrder) -> Outcome {
-        self.write("\r")
+    fn enter(&mut self, order: &WriteOrder) -> Outcome {
+        self.write(order, "\r")
     }
 }
 
@@ -61,6 +66,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (pty, side) = pty_process::blocking::open()?;
     pty.resize(Size::new(ROWS, COLUMNS))?;
     let agent = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../agent.sh")).spawn(side)?;
+    let process = Process { pid: agent.id(), started: UNIX_EPOCH.elapsed()?.as_secs() };
     let (pty, model) = (Arc::new(pty), Arc::new(Mutex::new(vt100::Parser::new(ROWS, COLUMNS, 0))));
     let (output, shown) = (Arc::clone(&pty), Arc::clone(&model));
     std::thread::spawn(move || {
@@ -81,10 +87,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         agent: Address::new("shop", "docs"),
         kind: Some(peerage.add_profile(include_bytes!("../../agent.toml"))?),
         provider: "example".into(),
-        process: Process { pid: agent.id(), started: 0 },
+        process,
         ..Binding::default()
     };
-    let mut driver = Driver::open(peerage, MemoryStore::default(), Terminal { pty, agent, model })?;
+    let terminal = Terminal { pty, agent, process, model };
+    let mut driver = Driver::open(peerage, MemoryStore::default(), terminal)?;
     driver.call(&Caller::operator(), &Request::Bind { binding })?;
 
     let api = Caller::agent("shop", "api");
