@@ -115,7 +115,13 @@ class Peerage:
         parameters, result, can_fail = _codecs[name]
         # Resources come first.
         values = [*(self._resource(it) for it in parameters if it in _RESOURCES), *arguments]
-        lowered = [it.lower(value) for it, value in zip(parameters.values(), values, strict=True)]
+        if len(values) != len(parameters):
+            wanted = [it.replace("-", "_") for it in parameters if it not in _RESOURCES]
+            raise ValueError(f"{name.removeprefix('[method]')} takes ({', '.join(wanted)})")
+        lowered = [
+            it.lower_at(parameter.replace("-", "_"), value)
+            for (parameter, it), value in zip(parameters.items(), values, strict=True)
+        ]
         returned = result.lift(function(self._store, *lowered))
         function.post_return(self._store)
         if not can_fail:

@@ -1,0 +1,222 @@
+"""The Python driver for asyncio."""
+
+import asyncio
+import json
+import shlex
+import sys
+
+import pytest
+from python_team import Prompts, SimulatedTime, binding, team
+
+from support import ROOT
+
+sys.path.insert(0, str(ROOT / "host/python/src"))
+from peerage import OPERATOR, AsyncDriver, ClosedError, MemoryStore, ProblemError, agent
+
+API, DOCS = agent("shop", "api"), agent("shop", "docs")
+HOUR_MS = 3_600_000
+
+
+class SlowStore(MemoryStore):
+    def __init__(self, time):
+        super().__init__()
+        self.time, self.commits = time, 0
+
+    async def commit(self, changes):
+        await self.time.sleep(60_000)
+        super().commit(changes)
+        self.commits += 1
+
+
+@pytest.fixture
+def time():
+    return SimulatedTime()
+
+
+def test_a_wait_leaves_the_real_event_loop_free_and_ends_by_the_real_clock():
+    async def main():
+        async with AsyncDriver(team(), MemoryStore(), Prompts()) as driver:
+            await driver.call(OPERATOR, "bind", binding("api"))
+            waiting = asyncio.create_task(driver.call(DOCS, "wait", "api", ["working"], 60_000))
+            brief = await driver.call(DOCS, "wait", "api", ["blocked"], 20)
+            assert (brief["end"], waiting.done()) == ("timed_out", False)
+            await driver.send(DOCS, "api", "hello")
+            assert (await waiting)["end"] == "reached"
+
+    asyncio.run(main())
+
+
+def test_a_held_message_goes_out_with_no_further_call(time):
+    terminals = Prompts()
+    terminals.obstacles = ["copy_mode"]
+
+    async def scenario(driver):
+        await driver.send(API, "docs", "hello")
+        await time.sleep(2000)
+        assert terminals.writes == []
+        terminals.obstacles = []
+        await time.sleep(5000)
+        assert terminals.writes == ["paste docs", "enter docs"]
+
+    time.run(scenario, terminals)
+
+
+def test_effects_run_side_by_side(time):
+    class Meeting(Prompts):
+        both = asyncio.Barrier(2)
+
+        async def paste(self, order):
+            await self.both.wait()
+            return super().paste(order)
+
+    async def scenario(driver):
+        sent = [await driver.send(OPERATOR, name, "hello") for name in ("api", "docs")]
+        return [(await driver.settle(OPERATOR, it["message_id"], HOUR_MS))["state"] for it in sent]
+
+    assert time.run(scenario, Meeting()) == ["active", "active"]
+
+
+def test_ask_returns_the_reply_and_a_refusal_is_raised(time):
+    async def scenario(driver):
+        asking = asyncio.create_task(driver.ask(API, "docs", "Ready?", HOUR_MS))
+        await time.sleep(1000)
+        (request,) = (await driver.call(DOCS, "inbox", None, True))["receipts"]
+        await driver.call(DOCS, "reply_to", request["message_id"], {"body": "Yes.", "again": False})
+        assert (await asking)["answer"] == "Yes."
+        with pytest.raises(ProblemError) as refusal:
+            await driver.call(API, "set_paused", True)
+        assert refusal.value.code == "operator_only"
+
+    time.run(scenario)
+
+
+def test_cancelling_a_task_ends_its_wait_in_the_component(time):
+    async def scenario(driver):
+        waiting = asyncio.create_task(driver.call(API, "wait", "docs", ["working"], HOUR_MS))
+        await time.sleep(1000)
+        assert time.timers
+        waiting.cancel()
+        await time.sleep(1000)
+        assert waiting.cancelled() and not time.timers
+
+    time.run(scenario, Prompts())
+
+
+def test_a_cancelled_send_runs_to_its_end(time):
+    async def scenario(driver):
+        sending = asyncio.create_task(driver.send(API, "docs", "hello"))
+        await time.sleep(1)
+        sending.cancel()
+        await time.sleep(200_000)
+        assert sending.cancelled()
+        return (await driver.call(OPERATOR, "log", {}))["receipts"]
+
+    assert [it["body"] for it in time.run(scenario, store=SlowStore(time))] == ["hello"]
+
+
+def test_a_task_may_be_cancelled_just_as_its_answer_comes(time):
+    async def scenario(driver):
+        waiting = asyncio.create_task(driver.call(API, "wait", "docs", ["working"], HOUR_MS))
+        await time.sleep(1000)
+        waiting.cancel()
+        driver.notify("exited", binding("docs")["process"], {"code": 0})
+        await asyncio.wait([waiting])
+        assert waiting.cancelled()
+        await driver.call(OPERATOR, "ready")
+
+    time.run(scenario, Prompts())
+
+
+def test_a_write_that_cannot_begin_in_time_is_not_made(time):
+    class Stalling(Prompts):
+        def paste(self, order):
+            time.ms += 2000 * (not self.writes)
+            stamps.append((order["binding"]["location"], order["stamp"]))
+            return super().paste(order)
+
+        def look(self, binding):
+            return {"seen": {**super().look(binding)["seen"], "stamp": str(time.ms)}}
+
+    async def scenario(driver):
+        terminals.obstacles = ["copy_mode"]
+        for name in ("api", "docs"):
+            await driver.send(OPERATOR, name, "hello")
+        terminals.obstacles = []
+        await time.sleep(10_000)
+
+    stamps, terminals = [], Stalling()
+    time.run(scenario, terminals)
+    (_, first), (_, second) = stamps
+    assert int(second) >= int(first) + 2000
+
+
+def test_closing_fails_calls_stops_terminals_and_lets_a_commit_end(time):
+    store, looks = SlowStore(time), []
+
+    class Silent(Prompts):
+        async def look(self, binding):
+            looks.append(asyncio.current_task())
+            await asyncio.Event().wait()
+
+    async def scenario(driver):
+        calls = [
+            driver.call(API, "observe", "docs", None),
+            driver.call(OPERATOR, "set_paused", True),
+        ]
+        answers = asyncio.gather(*calls, return_exceptions=True)
+        await time.sleep(1)
+        commits, running = store.commits, [it for it in looks if not it.done()]
+        closing = asyncio.create_task(driver.close())
+        await time.sleep(1)
+        assert [type(it) for it in await answers] == [ClosedError] * 2
+        assert running and all(it.cancelled() for it in running)
+        await closing
+        assert (store.commits, time.timers) == (commits + 1, {})
+        with pytest.raises(ClosedError):
+            await driver.send(API, "docs", "hello")
+        with pytest.raises(ClosedError):
+            driver.notify("tick")
+
+    time.run(scenario, Silent(), store)
+
+
+def test_a_store_that_cannot_be_read_is_raised_on_entry(time):
+    class Unreadable(MemoryStore):
+        async def fetch(self, keys):
+            raise OSError("no such disk")
+
+    with pytest.raises(ProblemError, match="no such disk"):
+        time.run(None, store=Unreadable())
+    assert not time.timers
+
+
+def test_no_call_waits_for_a_driver_that_broke(time):
+    async def scenario(driver):
+        waiting = asyncio.create_task(driver.call(OPERATOR, "events", None, None, HOUR_MS))
+        await time.sleep(1000)
+        await driver.call(OPERATOR, "ready")  # The component has now seen a later time.
+        time.now = lambda: {"monotonic_ms": 0, "wall_ms": 0}
+        with pytest.raises(ClosedError) as closed:
+            await waiting
+        assert closed.value.__cause__.code == "time_ran_backwards"
+
+    time.run(scenario)
+
+
+def goes_past_the_driver(step):
+    """Whether it gives the exchange an event by itself, which no driver allows."""
+    _, first, *_ = [*step.get("direct", [None]), None]
+    is_event = isinstance(first, dict) and first.keys() & {"ticket", "monotonic_ms"}
+    return is_event or any(map(goes_past_the_driver, step.get("steps", [])))
+
+
+def test_the_vectors_pass_through_the_driver(bare):
+    files = (ROOT / "tests/conformance/vectors").glob("*.json")
+    vectors = [vector for file in files for vector in json.loads(file.read_text())]
+    driven = [it for it in vectors if not any(map(goes_past_the_driver, it["steps"]))]
+    assert all(it["rules"] == ["WIT"] for it in vectors if it not in driven)
+    (folder := bare.folder / "vectors").mkdir()
+    (folder / "driven.json").write_text(json.dumps(driven))
+    host = shlex.join([sys.executable, str(ROOT / "tests/conformance/hosts/python_driver.py")])
+    report = bare("conform", "--host", host, "--vectors", folder, status=None)
+    assert (report["failures"], report["passed"]) == ([], len(driven))
