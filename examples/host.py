@@ -1,18 +1,34 @@
 """Starts an agent in a private tmux and delivers one message to it, with no daemon."""
 
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 from peerage import OPERATOR, Driver, MemoryStore, Peerage, agent
-from peerage.types import Binding, Declaration, Outcome, WriteOrder
+from peerage.types import Binding, Declaration, Outcome, Process, View, WriteOrder
 
 HERE = Path(__file__).resolve().parent
 FACTS = "#{pane_pid} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{pane_in_mode}"
 
 
+def process_of(pid: int) -> Process | None:
+    """The start time tells a process from a later one with its pid."""
+    try:
+        if sys.platform == "linux":
+            started = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
+        else:
+            date = subprocess.check_output(["/bin/ps", "-olstart=", str(pid)], env={}, text=True)
+            started = int(time.mktime(time.strptime(date.strip())))
+    except (FileNotFoundError, ProcessLookupError, subprocess.CalledProcessError):
+        return None
+    return {"pid": pid, "started": started}
+
+
 class Tmux:
+    """A server with one pane."""
+
     def __init__(self, socket: str) -> None:
         self.socket = socket
         prose = "see tmux(1)"
@@ -26,35 +42,45 @@ class Tmux:
 
     def run(self, *arguments: str, text: str = "") -> str:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments]
-        return subprocess.check_output(command, input=text, text=True)
+        return subprocess.check_output(command, input=text, text=True, timeout=5)
+
+    def view(self, process: Process) -> View | None:
+        if process_of(process["pid"]) != process:
+            return None
+        shown = self.run("display", "-p", FACTS, ";", "capture-pane", "-pe")
+        facts, ansi = shown.split("\n", 1)
+        pid, columns, rows, column, row, in_mode = map(int, facts.split())
+        if pid != process["pid"]:
+            return None
+        return {
+            "screen": {
+                "columns": columns, "rows": rows, "ansi": ansi, "title": "",
+                "cursor": {"column": column, "row": row, "visible": True},
+            },
+            "process": process, "obstacles": ["copy_mode"] if in_mode else [],
+            "stamp": str(hash(shown)), "channel_open": False, "details": [],
+        }  # fmt: skip
 
     def look(self, binding: Binding) -> Outcome:
-        facts, ansi = self.run("display", "-p", FACTS, ";", "capture-pane", "-pe").split("\n", 1)
-        pid, columns, rows, column, row, in_mode = map(int, facts.split())
-        cursor = {"column": column, "row": row, "visible": True}
-        view = {
-            "screen": {
-                "columns": columns,
-                "rows": rows,
-                "ansi": ansi,
-                "cursor": cursor,
-                "title": "",
-            },
-            "process": {"pid": pid, "started": 0},
-            "obstacles": ["copy_mode"] if in_mode else [],
-        }
-        return {"seen": {**view, "channel_open": False, "stamp": "", "details": []}}
+        view = self.view(binding["process"])
+        return {"seen": view} if view else "gone"
 
     def paste(self, order: WriteOrder) -> Outcome:
-        self.run("load-buffer", "-", ";", "paste-buffer", "-dpr", text=order["text"])
-        return "done"
+        return self.write(order, "-dpr", order["text"])
 
     def enter(self, order: WriteOrder) -> Outcome:
-        self.run("load-buffer", "-", ";", "paste-buffer", "-d", text="\n")
+        return self.write(order, "-d", "\n")
+
+    def write(self, order: WriteOrder, flags: str, text: str) -> Outcome:
+        if not (view := self.view(order["binding"]["process"])):
+            return "gone"
+        if view["stamp"] != order["stamp"]:
+            return "stale"
+        self.run("load-buffer", "-", ";", "paste-buffer", flags, text=text)
         return "done"
 
 
-def deliver(tmux: Tmux, pid: int) -> None:
+def deliver(tmux: Tmux, process: Process) -> None:
     peerage = Peerage()
     peerage.load("team", '{"version": 1, "goal": "shop", "agents": ["api", "docs"]}')
     print([row["agent_id"] for row in peerage.directory(OPERATOR, int(time.time() * 1000))["rows"]])
@@ -62,7 +88,7 @@ def deliver(tmux: Tmux, pid: int) -> None:
         "agent": {"goal": "shop", "agent": "docs"},
         "kind": peerage.add_profile((HERE / "agent.toml").read_bytes()),
         "provider": "example",
-        "process": {"pid": pid, "started": 0},
+        "process": process,
         "location": "",
         "session_ref": "",
         "folder": "",
@@ -77,10 +103,11 @@ def deliver(tmux: Tmux, pid: int) -> None:
     print(f"{receipt['message_id']}: {receipt['state']}")
 
 
-with tempfile.TemporaryDirectory() as folder:
-    server = Tmux(f"{folder}/socket")
-    started = server.run("new-session", "-dPF#{pane_pid}", "-x100", "sh", str(HERE / "agent.sh"))
-    try:
-        deliver(server, int(started))
-    finally:
-        server.run("kill-server")
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        server = Tmux(f"{folder}/socket")
+        pid = server.run("new-session", "-dPF#{pane_pid}", "-x100", "sh", str(HERE / "agent.sh"))
+        try:
+            deliver(server, process_of(int(pid)) or sys.exit("The agent has ended."))
+        finally:
+            server.run("kill-server")
