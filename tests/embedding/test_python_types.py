@@ -23,7 +23,7 @@ def blocking(driver: Driver, process: types.Process) -> None:
     driver.call(OPERATOR, "bind", 1, 2)  # type: ignore[call-overload]
     driver.call(OPERATOR, "bind", {"agent": "api"})  # type: ignore[call-overload]
     driver.call(OPERATOR, "settle", "msg_1")  # type: ignore[call-overload]
-    driver.call(OPERATOR, "wait", "api", ["asleep"], 5)  # type: ignore[list-item]
+    driver.call(OPERATOR, "wait", "api", ["asleep"], 5)  # type: ignore[call-overload]
     driver.call(OPERATOR, "collect", "msg_1", False, 5)  # type: ignore[call-overload]
     driver.call(OPERATOR, "status")["pawsed"]  # type: ignore[typeddict-item]
     driver.notify("exited", process, {"cod": 0})  # type: ignore[call-overload]
