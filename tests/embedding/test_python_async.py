@@ -127,27 +127,30 @@ def test_a_task_may_be_cancelled_just_as_its_answer_comes(time):
     time.run(scenario, Prompts())
 
 
-def test_a_write_that_cannot_begin_in_time_is_not_made(time):
-    class Stalling(Prompts):
-        def paste(self, order):
-            time.ms += 2000 * (not self.writes)
-            stamps.append((order["binding"]["location"], order["stamp"]))
-            return super().paste(order)
+def test_a_write_that_cannot_begin_in_time_waits_for_a_new_look():
+    class HeldUpOnce(SimulatedTime):
+        delay_ms = 2000
 
+        def select(self, timeout=None):
+            if any(it.get_name() == "peerage paste" for it in asyncio.all_tasks()):
+                self.ms, self.delay_ms = self.ms + self.delay_ms, 0
+            return super().select(timeout)
+
+    class Stamping(Prompts):
         def look(self, binding):
             return {"seen": {**super().look(binding)["seen"], "stamp": str(time.ms)}}
 
-    async def scenario(driver):
-        terminals.obstacles = ["copy_mode"]
-        for name in ("api", "docs"):
-            await driver.send(OPERATOR, name, "hello")
-        terminals.obstacles = []
-        await time.sleep(10_000)
+        def paste(self, order):
+            ages_ms.append(time.ms - int(order["stamp"]))
+            return super().paste(order)
 
-    stamps, terminals = [], Stalling()
-    time.run(scenario, terminals)
-    (_, first), (_, second) = stamps
-    assert int(second) >= int(first) + 2000
+    async def scenario(driver):
+        sent = await driver.send(API, "docs", "hello")
+        return (await driver.settle(API, sent["message_id"], HOUR_MS))["state"]
+
+    time, ages_ms = HeldUpOnce(), []
+    assert time.run(scenario, Stamping()) == "active"
+    assert (time.delay_ms, ages_ms) == (0, [0])
 
 
 def test_closing_fails_calls_stops_terminals_and_lets_a_commit_end(time):
