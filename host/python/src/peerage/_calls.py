@@ -154,6 +154,15 @@ class BlockingCalls(Events):
 
     @overload
     def call(
+        self, caller: types.Caller, method: Literal["watch"], cursor: str | None, timeout_ms: int, /
+    ) -> types.ChangePage:
+        """Waits for the changes after a cursor, up to the time-out, and meanwhile looks at the agents.
+        With no cursor, or one from before a restart, a renaming or the last 10,000 changes, it gives
+        a snapshot at once. The caller gets what it would get of `events`.
+        """
+
+    @overload
+    def call(
         self,
         caller: types.Caller,
         method: Literal["events"],
@@ -436,6 +445,15 @@ class AsyncCalls(Events):
         self, caller: types.Caller, method: Literal["clear"], agent: str, /
     ) -> types.Receipts:
         """Clears one agent's queue (G6): the `receipts` of what was cleared. Only for the operator."""
+
+    @overload
+    async def call(
+        self, caller: types.Caller, method: Literal["watch"], cursor: str | None, timeout_ms: int, /
+    ) -> types.ChangePage:
+        """Waits for the changes after a cursor, up to the time-out, and meanwhile looks at the agents.
+        With no cursor, or one from before a restart, a renaming or the last 10,000 changes, it gives
+        a snapshot at once. The caller gets what it would get of `events`.
+        """
 
     @overload
     async def call(

@@ -675,6 +675,27 @@ class CallerFacts(TypedDict):
     agents_only: bool
 
 
+class PresenceChange(TypedDict):
+    """An agent has started, changed its liveness, or ended."""
+
+    agent: Address
+    #: Absent when it is not running.
+    presence: Presence | None
+
+
+class ChangePage(TypedDict):
+    """What has changed, each thing once and as it is now."""
+
+    presences: list[PresenceChange]
+    #: The messages that are new, or have another state, reason or ending.
+    receipts: list[Receipt]
+    #: Gives what follows.
+    cursor: str
+    #: It lists every running agent and open message, in place of all that came before. Past 500
+    #: messages, the rest come at once in the pages that follow.
+    is_snapshot: bool
+
+
 class Handover(TypedDict):
     binding: Binding
     #: One prompt, free of control characters but for line feeds and tabs.
