@@ -151,6 +151,13 @@ fn survey(binding: &Binding) -> Result<Survey, Outcome> {
 fn read(order: &ReadOrder) -> Result<Outcome, Outcome> {
     let survey = survey(&order.binding)?;
     let (pane, scroll) = survey.find(&order.binding)?;
+    // Herdr does not tell when the alternate screen is on, and then has no history to add.
+    let inner = embedded(&order.binding).map(|socket| Embedded(&socket).read(order));
+    if let Some(Outcome::Text(text)) = inner
+        && text.alternate
+    {
+        return Ok(Outcome::Text(text));
+    }
     let (source, history) = match order.source {
         Source::Visible => ("visible", 0),
         Source::Detection => ("detection", 0),
