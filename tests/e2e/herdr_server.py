@@ -99,7 +99,8 @@ class Herdr(socketserver.ThreadingUnixStreamServer):
         # A plain read of more than the screen can make Herdr scroll the agent.
         assert params["format"] == "ansi"
         history = ["-S", "-"] if params["source"].startswith("recent") else []
-        rows = self.pane.screen("-e", *history).splitlines()
+        joined = ["-J"] if params["source"] == "recent_unwrapped" else []
+        rows = self.pane.screen("-e", *history, *joined).splitlines()
         reply = recorded("read with a draft: visible, ansi, 6 lines")
         text = "\r\n".join(rows[-params["lines"] :])
         reply["result"]["read"] |= {"text": text, "truncated": len(rows) > params["lines"]}

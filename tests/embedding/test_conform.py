@@ -10,6 +10,7 @@ import pytest
 from support import BINARY, ROOT
 
 PROVIDER = shlex.join([sys.executable, str(ROOT / "tests/conformance/provider.py")])
+FAULTY = shlex.join([sys.executable, str(ROOT / "tests/conformance/provider_faults.py")])
 
 
 def broken_rules(report):
@@ -66,12 +67,14 @@ def test_a_host_that_ends_fails(bare):
 
 
 def test_a_right_provider(bare):
-    assert bare("conform", "--provider", PROVIDER)["passed"] == 7
+    report = bare("conform", "--provider", PROVIDER)
+    assert [check["status"] for check in report["checks"]] == ["passed"] * report["passed"]
+    assert (report["rules"], report["skipped"]) == ({"V:small": True}, 0)
 
 
 @pytest.mark.parametrize(
     ("fault", "caught"), [("unbracketed", "a paste arrives"), ("unpinned", "another process")]
 )
 def test_a_wrong_provider(bare, fault, caught):
-    failures = bare("conform", "--provider", f"{PROVIDER} {fault}", status=1)["failures"]
+    failures = bare("conform", "--provider", f"{FAULTY} {fault}", status=1)["failures"]
     assert failures[0]["name"].startswith(caught)

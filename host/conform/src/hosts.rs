@@ -45,6 +45,8 @@ pub struct Program {
     child: Child,
     requests: Option<Sender<String>>,
     answers: Receiver<String>,
+    /// How long each answer may take.
+    pub patience: Duration,
 }
 
 impl Program {
@@ -64,7 +66,12 @@ impl Program {
             let mut lines = BufReader::new(output).lines().map_while(Result::ok);
             thread::spawn(move || lines.try_for_each(|line| answered.send(line)));
         }
-        Ok(Self { child, requests: Some(requests), answers })
+        Ok(Self { child, requests: Some(requests), answers, patience: PATIENCE })
+    }
+
+    /// Whether it has ended, or left a request unanswered.
+    pub fn is_lost(&self) -> bool {
+        self.requests.is_none()
     }
 }
 
@@ -77,7 +84,7 @@ impl Host for Program {
             .send(requests.join("\n") + "\n")
             .map_err(|_| silent())?;
         let answers: Result<_, _> =
-            requests.iter().map(|_| self.answers.recv_timeout(PATIENCE)).collect();
+            requests.iter().map(|_| self.answers.recv_timeout(self.patience)).collect();
         // A late answer would pass for the next request's.
         answers.inspect_err(|_| self.requests = None).map_err(|_| silent())
     }
@@ -86,8 +93,9 @@ impl Host for Program {
 impl Drop for Program {
     /// The end of its input tells it to end.
     fn drop(&mut self) {
-        self.requests = None;
-        while self.answers.recv_timeout(Duration::from_secs(10)).is_ok() {}
+        if self.requests.take().is_some() {
+            while self.answers.recv_timeout(Duration::from_secs(10)).is_ok() {}
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -18,13 +18,13 @@ use serde_json::json;
 
 use self::hosts::{Host, Program};
 pub use self::probe::probe;
-pub use self::provider::{check_provider, check_terminal};
+pub use self::provider::{Assessment, Verdict, check_provider, check_terminal};
 use self::reference::Reference;
 
 /// The profile of the agent that the vectors play, which the demo plays too.
 pub const SCRIPTED_PROFILE: &str = include_str!("../scripted.toml");
 
-/// How one vector, script or part of a provider's trial went.
+/// How one vector or script went.
 #[derive(Serialize)]
 pub struct Check {
     pub name: String,

@@ -33,6 +33,7 @@ use peerage_host::{Binding, Declaration, Outcome, ReadOrder, WriteOrder};
 
 use self::launch::{Placement, Site};
 use self::panes::{NewPane, Occupant};
+pub use self::pty::measure as terminal_size;
 pub use self::workers::Workers;
 
 /// One kind of terminal. Every method returns within a few seconds, whatever the terminal does.

@@ -50,8 +50,9 @@ pub(super) fn size() -> Winsize {
     measure(io::stdin()).or_else(|| measure(io::stdout())).unwrap_or(DEFAULT_SIZE)
 }
 
+/// The size of a terminal, if it has been given one.
 #[expect(unsafe_code, reason = "a terminal's size is an ioctl")]
-pub(crate) fn measure(terminal: impl AsFd) -> Option<Winsize> {
+pub fn measure(terminal: impl AsFd) -> Option<Winsize> {
     let mut size = DEFAULT_SIZE;
     // SAFETY: TIOCGWINSZ fills one `winsize`.
     let result =

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub(crate) use beacon::{Beacon, OTHER_NAMESPACE};
 pub(crate) use client::Embedded;
-pub(crate) use console::measure;
+pub use console::measure;
 use nix::sys::signal::Signal;
 use nix::time::{ClockId, clock_gettime};
 use peerage_host::{Binding, Declaration, Outcome, Process, ReadOrder, Source, WriteOrder};
