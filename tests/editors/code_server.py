@@ -42,13 +42,14 @@ for (;;) {
     if (!(await input.isVisible())) await page.locator('.command-center-center').click(short);
     await input.fill('', short);
     await input.fill(text, short);
-    await page.locator('.quick-input-list .monaco-list-row', {hasText: label}).first().waitFor(short);
+    await page.locator('.quick-input-list .monaco-list-row', {hasText: label}).first().click(short);
     break;
   } catch (error) {
+    // A slow click still lands, and a second would run the command twice.
+    if (/monaco-list-row.*performing click action/s.test(error.message)) break;
     if (Date.now() > deadline) throw error;
   }
 }
-await page.locator('.quick-input-list .monaco-list-row', {hasText: label}).first().click();
 """
 
 
