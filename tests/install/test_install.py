@@ -18,8 +18,9 @@ INSTALL += [f"--config=profile.release.{it}" for it in QUICK]
 pytestmark = pytest.mark.timeout(1500)
 
 
-@pytest.fixture(autouse=True, scope="module")
-def release_binary_is_put_back():
+@pytest.fixture(autouse=True)
+def release_binary_is_put_back(bare):
+    """`cargo install` moves or replaces it, and `bare` needs it to close."""
     yield
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
 
