@@ -15,6 +15,16 @@ pub enum Actor {
     Agent(Address),
 }
 
+impl Actor {
+    /// Of messages, an agent sees only its own (A1).
+    pub fn may_see_message(&self, sender: &Address, target: &Address) -> bool {
+        match self {
+            Self::Agent(own) => own == sender || own == target,
+            Self::Operator => true,
+        }
+    }
+}
+
 /// Refuses everyone but the operator (G7).
 pub fn require_operator(caller: &Caller) -> Result<(), Problem> {
     match &caller.identity {

@@ -25,12 +25,7 @@ impl<'a> Audience<'a> {
             && self.cx.registry.borrow().in_scope(&self.actor, &agent.goal)
     }
 
-    /// Of messages, an agent sees only its own (A1).
     pub fn sees_message(&self, sender: &Address, target: &Address) -> bool {
-        let is_party = match &self.actor {
-            Actor::Agent(own) => own == sender || own == target,
-            Actor::Operator => true,
-        };
-        is_party && (self.follows(sender) || self.follows(target))
+        self.actor.may_see_message(sender, target) && (self.follows(sender) || self.follows(target))
     }
 }

@@ -92,10 +92,7 @@ pub async fn find(cx: &Context, caller: &Caller, id: &str) -> Result<Rc<Message>
         Some(number) => cx.store.message(number).await?,
         None => None,
     };
-    let visible = found.filter(|message| match &actor {
-        Actor::Agent(agent) => [&message.sender, &message.target].contains(&agent),
-        Actor::Operator => true,
-    });
+    let visible = found.filter(|message| actor.may_see_message(&message.sender, &message.target));
     visible.ok_or_else(|| {
         let reason = "no message that you can see has this id; `peerage log` lists those kept";
         Problem::new("message_not_found", reason)

@@ -29,6 +29,12 @@ pub(super) struct Polling {
     pub wanted: Notify,
 }
 
+impl Polling {
+    fn is_looking(&self) -> bool {
+        self.asked.get() > self.answered.get()
+    }
+}
+
 /// A session is polled for as long as anyone holds this.
 pub struct Watch {
     renewed_at: Cell<u64>,
@@ -64,9 +70,8 @@ impl Sessions {
         let mut awaited = Vec::new();
         for session in sessions {
             let polling = &session.polling;
-            let is_looking = polling.asked.get() > polling.answered.get();
             let recent = session.recent_look(LISTING_REUSE_MS, self.runtime.now());
-            if recent.is_some() && !is_looking {
+            if recent.is_some() && !polling.is_looking() {
                 continue;
             }
             if let Some(wanted) = self.request_look(session) {
@@ -88,8 +93,8 @@ impl Sessions {
 
     /// Asks for a look, and does not wait for it.
     pub fn request_look_unless_recent(self: &Rc<Self>, session: &Rc<Session>) {
-        let is_looking = session.polling.asked.get() > session.polling.answered.get();
-        if !is_looking && session.recent_look(LISTING_REUSE_MS, self.runtime.now()).is_none() {
+        let recent = session.recent_look(LISTING_REUSE_MS, self.runtime.now());
+        if recent.is_none() && !session.polling.is_looking() {
             self.request_look(session);
         }
     }
@@ -130,8 +135,7 @@ impl Sessions {
             return None;
         }
         let polling = &session.polling;
-        let (wanted, is_looking) =
-            (polling.asked.get() + 1, polling.asked.get() > polling.answered.get());
+        let (wanted, is_looking) = (polling.asked.get() + 1, polling.is_looking());
         polling.another_wanted.set(is_looking);
         if !is_looking {
             polling.asked.set(wanted);

@@ -87,7 +87,7 @@ fn serve(folder: &Path) -> io::Result<()> {
             terminal_size(io::stdin()).map(|it| Size { columns: it.ws_col, rows: it.ws_row });
         let (pid, input) = (std::process::id(), std::mem::take(&mut probe.input));
         let report = Report { pid, size: size.unwrap_or_default(), input, error };
-        (&socket).write_all((serde_json::to_string(&report)? + "\n").as_bytes())?;
+        wire::send(&socket, &report)?;
     }
     Ok(())
 }

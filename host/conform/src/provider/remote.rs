@@ -1,6 +1,6 @@
 //! The runner's hold on the probe.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use peerage_daemon::wire;
 use peerage_providers::process;
 
 use super::patience::{self, Patience};
@@ -88,7 +89,7 @@ impl Remote {
     }
 
     fn exchange(&mut self, order: &Order) -> io::Result<Report> {
-        self.socket.get_mut().write_all((serde_json::to_string(order)? + "\n").as_bytes())?;
+        wire::send(self.socket.get_mut(), order)?;
         let mut line = String::new();
         self.socket.read_line(&mut line)?;
         Ok(serde_json::from_str(&line)?)
