@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 const COMPONENT = "../wasmtime/peerage.wasm";
 const OPTIONS = ["--name=peerage", "--instantiation=async", "--quiet"];
@@ -73,19 +73,21 @@ function members(list, spell) {
   return Object.fromEntries(pairs.map(([name, type = ""]) => [spell(name), type]));
 }
 
-/** The WIT's types, and the parameters of an exchange's functions, for src/values.ts. */
+/** The WIT's types, and its functions by `RESOURCE.FUNCTION` or `INTERFACE.FUNCTION`. */
 function generateSignatures() {
-  /** @param {string} file */
-  const read = (file) => readFileSync(`../../wit/${file}`, "utf8").replace(/\/\/.*|%/g, "");
   const files = readdirSync("../../wit", { recursive: true, encoding: "utf8" });
   /** @type {Record<string, object>[]} */
   const [types, functions] = [{}, {}];
   for (const file of files.filter((file) => file.endsWith(".wit")).sort()) {
-    for (const [, kind, name, list] of read(file).matchAll(/(record|variant|enum) (\S+) {(.*?)}/gs))
+    const text = readFileSync(`../../wit/${file}`, "utf8").replace(/\/\/.*|%/g, "");
+    for (const [, kind, name, list] of text.matchAll(/(record|variant|enum) (\S+) {(.*?)}/gs))
       types[name] = { kind, members: members(list, kind === "record" ? camel : String) };
-    for (const [, name, list] of read(file).matchAll(/([\w-]+): func\((.*?)\)/gs))
-      if (file === "delivery.wit" || list.includes("borrow<exchange>"))
-        functions[camel(name)] = members(list, camel);
+    const owner = /resource (\w+)/.exec(text)?.[1] ?? basename(file, ".wit");
+    const signature = /([\w-]+): (?:static )?func\((.*?)\)(?: -> (?:result<([^,]*),)?(.*?))?;/gs;
+    for (const [, name, list, success, result = "_"] of text.matchAll(signature)) {
+      const parameters = members(list, camel);
+      functions[`${owner}.${name}`] = { name: camel(name), parameters, result: success ?? result };
+    }
   }
   const [ofTypes, ofFunctions] = [types, functions].map((it) => JSON.stringify(it));
   writeFileSync(
@@ -95,7 +97,7 @@ function generateSignatures() {
   writeFileSync(
     "generated/signatures.d.ts",
     "export const types: Record<string, { kind: string; members: Record<string, string> }>;\n" +
-      "export const functions: Record<string, Record<string, string>>;\n",
+      "export const functions: Record<string, { name: string; parameters: Record<string, string>; result: string }>;\n",
   );
 }
 

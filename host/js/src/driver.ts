@@ -68,7 +68,8 @@ export class Driver {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure;
       const ticket = ++this.tickets;
-      this.invoke(method, { ticket, now: this.clock.now(), caller }, ...rest);
+      const call = { ticket, now: this.clock.now(), caller };
+      this.invoke(method, ...checkedArguments(method, [call, ...rest]));
       this.waiting.set(ticket, { method, resolve, reject });
       this.advance(() => {});
     });
@@ -77,7 +78,7 @@ export class Driver {
   /** Gives the component an event such as `changed`, with the arguments that follow `now`. */
   notify<M extends keyof Events>(event: M, ...rest: Events[M]): void {
     if (this.failure) throw this.failure;
-    this.invoke(event, this.clock.now(), ...rest);
+    this.invoke(event, ...checkedArguments(event, [this.clock.now(), ...rest]));
     this.advance(() => {});
   }
 
@@ -165,8 +166,8 @@ export class Driver {
     this.waiting.clear();
   }
 
-  private invoke(name: string, ...given: unknown[]): unknown {
-    const values = checkedArguments(name, given);
+  /** The values must be the driver's own, or checked. */
+  private invoke(name: string, ...values: unknown[]): unknown {
     return Object.hasOwn(this.additions, name)
       ? Reflect.apply(Reflect.get(this.additions, name), undefined, [this.exchange, ...values])
       : Reflect.apply(Reflect.get(this.exchange, name), this.exchange, values);

@@ -52,10 +52,21 @@ export function checked(value: unknown, type: string, place: string): unknown {
   return /^[su]\d+$/.test(type) ? integer(value, type, place) : named(value, type, place);
 }
 
-/** The same for the arguments of a function, but for the exchange that it works on. */
+/** The parameters of each function that works on an exchange, but for the exchange itself. */
+const PARAMETERS = new Map(
+  Object.entries(functions).flatMap(([method, { name, parameters }]) => {
+    const { exchange, ...rest } = parameters;
+    return exchange || method.startsWith("exchange.")
+      ? [[name, Object.entries(rest)] as const]
+      : [];
+  }),
+);
+
+/** The same for the arguments of such a function. */
 export function checkedArguments(name: string, values: unknown[]): unknown[] {
-  if (!Object.hasOwn(functions, name)) throw new TypeError(`the component has no ${name}`);
-  return Object.entries(functions[name])
-    .filter(([, type]) => type !== "borrow<exchange>")
-    .map(([parameter, type], index) => checked(values[index], type, `${name}: ${parameter}`));
+  const parameters = PARAMETERS.get(name);
+  if (!parameters) throw new TypeError(`the component has no ${name}`);
+  return parameters.map(([parameter, type], at) =>
+    checked(values[at], type, `${name}: ${parameter}`),
+  );
 }

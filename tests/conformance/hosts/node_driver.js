@@ -4,7 +4,7 @@ import { setImmediate as promisesSettled } from "node:timers/promises";
 import { Driver, Peerage, problemOf } from "../../../host/js/dist/index.js";
 import { serve } from "./lines.js";
 import { answering } from "./answering.js";
-import { camel, functions, lift, lower } from "./wit.js";
+import { camel, lift, lower, signatureOf } from "./wit.js";
 
 class DrivenExchange {
   time = { monotonicMs: 0n, wallMs: 0n };
@@ -88,7 +88,7 @@ async function perform(method, args) {
   else if (method === "exchange.open")
     driven = new DrivenExchange(peerage, lower(args[0], "options"));
   else {
-    const { parameters, result } = functions.get(method);
+    const { parameters, result } = signatureOf(method);
     const own = parameters.filter(([, type]) => !type.startsWith("borrow<"));
     const values = own.map(([, type], index) => lower(args[index], type));
     if (["call", "now"].includes(own[0]?.[0]))

@@ -1,7 +1,7 @@
 // The line protocol on host/js, for Node and for a browser.
 import { Peerage } from "../../../host/js/dist/index.js";
 import { answering } from "./answering.js";
-import { camel, functions, lift, lower } from "./wit.js";
+import { camel, lift, lower, signatureOf } from "./wit.js";
 
 let peerage = await Peerage.create();
 let exchange;
@@ -17,7 +17,7 @@ async function perform(method, args) {
     exchange = peerage.open(lower(args[0], "options"));
     return null;
   }
-  const { parameters, result } = functions.get(method);
+  const { parameters, result } = signatureOf(method);
   const values = parameters.map(([name, type]) =>
     type.startsWith("borrow<") ? resource(name) : lower(args.shift(), type),
   );

@@ -19,13 +19,15 @@ function takesCommands([program, ...words]: string[]): boolean {
 
 /** Gives nothing once the process has ended. */
 export function statusOf(pid: number): Status | undefined {
-  if (!existsSync("/proc/self/stat"))
-    throw new Error("there is no /proc to tell who has the keyboard; peerage/xterm needs Linux");
   let stat, command;
   try {
     stat = readFileSync(`/proc/${pid}/stat`, "utf8");
     command = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0").slice(0, -1);
   } catch (error) {
+    if (!existsSync("/proc/self/stat"))
+      throw new Error("there is no /proc to tell who has the keyboard; peerage/xterm needs Linux", {
+        cause: error,
+      });
     if (["ENOENT", "ESRCH"].includes((error as { code: string }).code)) return undefined;
     throw error;
   }
