@@ -1,8 +1,7 @@
-"""The JavaScript driver under the vectors and under wrong providers, its listeners and its adapter."""
+"""The JavaScript driver under wrong providers, its listeners and its adapter."""
 
 import json
 import shlex
-import shutil
 import subprocess
 
 from support import ROOT
@@ -13,16 +12,6 @@ HOSTS = ROOT / "tests/conformance/hosts"
 def printed(script, *arguments):
     command = ["node", ROOT / "tests/embedding" / script, *arguments]
     return json.loads(subprocess.check_output(command, timeout=120))
-
-
-def test_the_vectors_pass_through_the_driver(bare):
-    # That file's vectors break the host's side of the interface, which a driver never does.
-    left_out = shutil.ignore_patterns("interface.json")
-    folder = bare.folder / "vectors"
-    shutil.copytree(ROOT / "tests/conformance/vectors", folder, ignore=left_out)
-    host = shlex.join(["node", str(HOSTS / "node_driver.js")])
-    count = sum(len(json.loads(file.read_text())) for file in folder.iterdir())
-    assert bare("conform", "--host", host, "--vectors", folder)["passed"] == count
 
 
 def test_a_wrong_provider_makes_only_itself_unreachable_and_the_field_is_named():

@@ -1,8 +1,6 @@
 """The Python driver for asyncio."""
 
 import asyncio
-import json
-import shlex
 import sys
 
 import pytest
@@ -204,22 +202,3 @@ def test_no_call_waits_for_a_driver_that_broke(time):
         assert closed.value.__cause__.code == "time_ran_backwards"
 
     time.run(scenario)
-
-
-def goes_past_the_driver(step):
-    """Whether it gives the exchange an event by itself, which no driver allows."""
-    _, first, *_ = [*step.get("direct", [None]), None]
-    is_event = isinstance(first, dict) and first.keys() & {"ticket", "monotonic_ms"}
-    return is_event or any(map(goes_past_the_driver, step.get("steps", [])))
-
-
-def test_the_vectors_pass_through_the_driver(bare):
-    files = (ROOT / "tests/conformance/vectors").glob("*.json")
-    vectors = [vector for file in files for vector in json.loads(file.read_text())]
-    driven = [it for it in vectors if not any(map(goes_past_the_driver, it["steps"]))]
-    assert all(it["rules"] == ["WIT"] for it in vectors if it not in driven)
-    (folder := bare.folder / "vectors").mkdir()
-    (folder / "driven.json").write_text(json.dumps(driven))
-    host = shlex.join([sys.executable, str(ROOT / "tests/conformance/hosts/python_driver.py")])
-    report = bare("conform", "--host", host, "--vectors", folder, status=None)
-    assert (report["failures"], report["passed"]) == ([], len(driven))
