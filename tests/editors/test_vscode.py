@@ -57,6 +57,7 @@ def test_with_no_binary_it_shows_each_folders_registry(
     workspace = lab.with_name("both.code-workspace")
     workspace.write_text(json.dumps({"folders": [{"path": "shop"}, {"path": "lab"}]}))
     editor.open(f"workspace={workspace}")
+    browser.shows(ROW, "solo")
     editor.command("peerage: Choose Registry File")
     editor.choose_file("A peerage registry", lab / "team.json")
     browser.shows(ROW, "chemist")
