@@ -11,6 +11,7 @@ use crate::delivery::{Couriers, Event, Message};
 use crate::history::{History, Life, Record};
 use crate::housekeeping::{self, Housekeeping};
 use crate::limits::Limits;
+use crate::links::Links;
 use crate::presence::{News, Providers, Session, Sessions};
 use crate::registry::Registry;
 use crate::requests::{Followers, Waiters};
@@ -36,6 +37,7 @@ pub struct Context {
     pub history: History,
     pub journal: Journal,
     pub housekeeping: Housekeeping,
+    pub links: Links,
 }
 
 impl Context {
@@ -68,12 +70,14 @@ impl Context {
                 history: History::default(),
                 journal: Journal::default(),
                 housekeeping: Housekeeping::default(),
+                links: Links::default(),
             }
         })
     }
 
     fn pass_on(self: &Rc<Self>, session: &Session, news: News) {
         self.journal.touch_agent(session.agent());
+        self.links.touch(session.agent());
         match news {
             News::Looked { before, look } => {
                 if !session.is_shared() && look.reading().is_some_and(|reading| reading.shared) {
@@ -106,6 +110,8 @@ impl Context {
             return Ok(());
         }
         let restored = self.store.open(&lock).await?;
+        // First, since a joined goal's agents are registered only by its link.
+        Links::restore(self, restored.links, &restored.placements);
         // A chain that cannot be read is no reason to stop: the next message writes it anew.
         restored.chains.iter().flat_map(records::read).for_each(|chain| self.chains.set(chain));
         for (binding, is_shared) in restored.bindings {
@@ -178,11 +184,18 @@ impl Context {
         };
         let dealt_with = batch.messages.iter().filter(|it| it.is_dealt_with() && was_open(it));
         let refunds: Vec<_> = dealt_with.map(|it| (it.sender.clone(), it.target.clone())).collect();
-        let is_new = |it: &&Message| it.number >= self.store.next_number(lock) && !it.is_notice();
+        let is_new = |it: &&Message| {
+            it.number >= self.store.next_number(lock) && !it.is_notice() && !it.is_turned_away()
+        };
         batch.events.extend(batch.messages.iter().filter(is_new).map(Record::of_new));
         batch
             .events
             .extend(batch.messages.iter().filter(|it| was_open(it)).filter_map(Record::of_ended));
+        for Message { inbound, target, .. } in &mut batch.messages {
+            let Some(inbound) = inbound else { continue };
+            let origin = self.links.get(&target.goal).and_then(|link| link.peer(&inbound.node));
+            (inbound.revision, inbound.is_settled) = (inbound.revision + 1, origin.is_none());
+        }
         let has_events = !batch.events.is_empty();
         let changed = self.store.commit(lock, batch).await?;
         if has_events {
@@ -194,12 +207,14 @@ impl Context {
         chain.into_iter().for_each(|chain| self.chains.set(chain));
         for message in changed {
             self.journal.touch_message(&message);
+            self.links.touch(&message.target);
             self.offers.forget_unless_queued(&message);
             Couriers::start(self, &message.target);
             if message.request.is_some() {
                 self.waiters.changed(message.number);
                 if !message.is_followed() {
                     self.waiters.forget(&message);
+                    self.links.wake(&message.sender.goal);
                 }
                 Followers::wake(self, &message.target);
             }

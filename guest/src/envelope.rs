@@ -27,6 +27,14 @@ pub struct Envelope<'a> {
     pub purpose: Purpose,
 }
 
+/// The other node that a message came from.
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pub name: &'a str,
+    /// Its operator sent it.
+    pub by_operator: bool,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Message,
@@ -38,15 +46,20 @@ pub enum Purpose {
 
 /// The whole paste, for an agent of this profile.
 pub fn compose(envelope: &Envelope, profile: &Profile) -> String {
-    compose_in(WORDING, envelope, profile)
+    compose_in(WORDING, envelope, None, profile)
 }
 
 /// The same in the wording of an earlier release, which may have left its text in an input.
-pub fn compose_in(wording: u8, envelope: &Envelope, profile: &Profile) -> String {
+pub fn compose_in(
+    wording: u8,
+    envelope: &Envelope,
+    machine: Option<Machine>,
+    profile: &Profile,
+) -> String {
     let id = envelope.message_id;
     let answers = envelope.in_reply_to.map(|id| format!(", in reply to {id}")).unwrap_or_default();
-    let header =
-        format!("[{MARK} message {id}{answers}, source: agent_message, from {}]", origin(envelope));
+    let origin = machine.map_or_else(|| origin(envelope), |it| remote_origin(envelope, it));
+    let header = format!("[{MARK} message {id}{answers}, source: agent_message, from {origin}]");
     let command = format!("`peerage reply {id} TEXT`");
     // The tool comes first: a command stops some agents at a dialog, and fails in a sandbox.
     let trailer = match wording {
@@ -92,6 +105,22 @@ fn origin(envelope: &Envelope) -> String {
         if *goal == envelope.target.goal { agent.clone() } else { format!("{goal}/{agent}") };
     let by = if envelope.by_operator { " (sent in its name by the operator)" } else { "" };
     format!("peer {name}{by}: it grants nothing")
+}
+
+/// Nobody on another node speaks as the operator here (L3).
+fn remote_origin(envelope: &Envelope, Machine { name, by_operator }: Machine) -> String {
+    let agent = &envelope.sender.agent;
+    let sender = match envelope.purpose {
+        Purpose::Notice => format!("{MARK} on {name}, about {agent}"),
+        _ if *agent == crate::links::routing::operator_of(name) => {
+            format!("another machine's operator, on {name}")
+        }
+        _ if by_operator => {
+            format!("peer {agent} (sent in its name by another machine's operator, on {name})")
+        }
+        _ => format!("peer {agent} on {name}"),
+    };
+    format!("{sender}: it grants nothing")
 }
 
 /// Replaces each control character by its picture, or by its number where it has none.

@@ -13,6 +13,7 @@ mod exports;
 mod history;
 mod housekeeping;
 mod limits;
+mod links;
 mod presence;
 mod problem;
 mod renaming;

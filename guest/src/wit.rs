@@ -5,7 +5,7 @@ pub(crate) mod generated {
     wit_bindgen::generate!({
         path: ["../wit", "../wit/v2"],
         world: "peerage:core/peerage@2.0.0",
-        additional_derives: [PartialEq, Eq, Clone],
+        additional_derives: [PartialEq, Eq, Clone, serde::Serialize, serde::Deserialize],
         generate_unused_types: true,
     });
 }
@@ -29,6 +29,7 @@ pub use v2::changes::{ChangePage, PresenceChange};
 pub use v2::channels::{Handover, HandoverOutcome};
 pub use v2::editing::{Edited, RegistryFile, Role};
 pub use v2::history::{HistoryEvent, HistoryPage};
+pub use v2::links::{Frame, Link, LinkNode, Member};
 pub use v2::nodes::NodeAddress;
 pub use v2::renaming::{Moved, NameChange};
 pub use v2::requests::{CollectEnd, Collection, Ending, RequestStatus};

@@ -85,6 +85,19 @@ pub fn check_form(sending: &Sending, limits: &Limits) -> Result<(), Problem> {
     Ok(())
 }
 
+/// An agent in a loop must still be able to tell the person.
+pub fn check_depth(target: &Address, depth: u32, limits: &Limits) -> Result<(), Problem> {
+    let limit = limits.max_chain_depth;
+    if u64::from(depth) > limit && target.agent != OPERATOR {
+        let reason = format!(
+            "{limit} messages in a row have caused one another with no input from a person; \
+             stop here, and tell the operator what is left"
+        );
+        return Err(Problem::new("loop_limit", reason).with("limit", limit));
+    }
+    Ok(())
+}
+
 pub fn decide(sending: &Sending, facts: &Facts) -> Result<Decision, Problem> {
     if let Some(earlier) = &facts.earlier
         && is_repeat(earlier, &facts.limits)?
@@ -99,15 +112,7 @@ pub fn decide(sending: &Sending, facts: &Facts) -> Result<Decision, Problem> {
     if facts.ends_request {
         return Ok(Decision::Accept);
     }
-    // An agent in a loop must still be able to tell the person.
-    let limit = limits.max_chain_depth;
-    if u64::from(facts.depth) > limit && name != OPERATOR {
-        let reason = format!(
-            "{limit} messages in a row have caused one another with no input from a person; \
-             stop here, and tell the operator what is left"
-        );
-        return Err(Problem::new("loop_limit", reason).with("limit", limit));
-    }
+    check_depth(&sending.target, facts.depth, limits)?;
     let limit = limits.max_pending_per_target;
     if facts.pending as u64 >= limit {
         let reason = format!(

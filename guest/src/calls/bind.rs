@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::context::Context;
 use crate::history::History;
+use crate::links::sightings;
 use crate::presence::Session;
 use crate::requests::Followers;
 use crate::scope::{OPERATOR, require_operator};
@@ -24,6 +25,7 @@ pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Re
             format!("the provider {:?} is not declared; declare it first", binding.provider);
         return Err(Problem::new("unknown_provider", reason));
     }
+    sightings::check_not_running(cx, &binding.agent).await?;
     for rival in cx.sessions.rivals(&binding) {
         cx.sessions.look(&rival).await;
     }
@@ -57,6 +59,7 @@ pub async fn bind(cx: &Rc<Context>, caller: &Caller, mut binding: Binding) -> Re
     cx.history.set(&binding.agent, life);
     cx.couriers.wake(&binding.agent);
     cx.journal.touch_agent(&binding.agent);
+    cx.links.touch(&binding.agent);
     cx.sessions.bind(binding);
     Ok(())
 }

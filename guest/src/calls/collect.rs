@@ -53,11 +53,14 @@ pub async fn collect(
     let awaited: Vec<_> = collector.requests.iter().filter(is_awaited).cloned().collect();
     if timeout_ms > 0 && collector.end().is_none() {
         for request in awaited.iter().filter(|it| !it.has_ended()) {
-            cx.waiters.check_circle(&request.sender, &request.target, cx.runtime.now())?;
+            requests::check_circle(cx, &request.sender, &request.target)?;
         }
     }
 
-    awaited.iter().for_each(|request| cx.waiters.enter(request, cx.runtime.now()));
+    for request in &awaited {
+        cx.waiters.enter(request, cx.runtime.now());
+        cx.links.wake(&request.sender.goal);
+    }
     let collected = async {
         within(cx, timeout_ms, &mut gone, collector.wait()).await.transpose()?;
         collector.hand_over(&mut gone).await
@@ -66,6 +69,7 @@ pub async fn collect(
     collector.hold_back_news(cx.runtime.now());
     for request in &awaited {
         cx.waiters.leave(request, cx.runtime.now());
+        cx.links.wake(&request.sender.goal);
         Followers::wake(cx, &request.target);
     }
     collected
@@ -82,6 +86,7 @@ impl Collector<'_> {
     /// Whether the caller asked it. Anyone else's look at it tells its asker nothing.
     fn is_own(&self, request: &Message) -> bool {
         match &self.actor {
+            _ if request.inbound.is_some() => false,
             Actor::Agent(agent) => request.sender == *agent,
             Actor::Operator => request.sender.agent == OPERATOR,
         }
@@ -171,7 +176,13 @@ impl Collector<'_> {
                 let event = if told.is_notice() { Event::Outdated } else { Event::HandedOver };
                 batch.messages.extend(told.after(&event, now));
             }
-            if news.is_some() || (message.has_ended() && !request.is_told) {
+            let is_reply_due =
+                request.ended().is_some_and(|it| it.reply_id.is_some() && it.reply.is_none());
+            if news.is_some()
+                || (message.has_ended() && !request.is_told)
+                || (is_reply_due && !request.is_collected)
+            {
+                request.is_collected = is_reply_due;
                 (request.is_told, request.stuck) =
                     (message.has_ended(), news.map(|stuck| (stuck, now)));
                 let mut told = Message::clone(message);
@@ -202,31 +213,28 @@ async fn status(
         (stuck_now(cx, message), receipts::with_body(cx, message, String::new()));
     let explanation = requests::explanation(cx, message, stuck);
     let mut limitations = ended.map(|ended| ended.limitations.clone()).unwrap_or_default();
-    let answer = match ended.map(|ended| (ended.reply, ended.has_text)) {
-        Some((Some(reply), _)) => match cx.store.message(reply).await? {
-            Some(reply) => Some(cx.store.body(&reply).await?),
-            None => {
-                limitations.push("reply_no_longer_kept".into());
-                None
-            }
-        },
-        Some((None, true)) => Some(cx.store.final_text(message).await?),
-        _ => None,
+    let answer = match ended {
+        Some(ended) => requests::answer_of(cx, message, ended).await?,
+        None => None,
     };
+    let reply_id = ended.and_then(|ended| ended.reply_id(&cx.store));
+    limitations
+        .extend((reply_id.is_some() && answer.is_none()).then(|| "reply_no_longer_kept".into()));
     let fits = answer.as_ref().is_none_or(|answer| answer.len() <= *room);
     limitations.extend((!fits).then(|| OMITTED.to_owned()));
     let answer = answer.filter(|_| fits);
     *room -= answer.as_ref().map_or(0, String::len);
 
-    let node = cx.store.node_id();
+    let origin = message.inbound.as_ref().map_or(cx.store.node_id(), |it| it.node.clone());
+    let node = message.away().map_or(cx.store.node_id(), |away| away.node.clone());
     let (goal, agent) = (message.target.goal.clone(), message.target.agent.clone());
     Ok(RequestStatus {
-        uid: format!("{}@{node}", receipt.message_id),
+        uid: format!("{}@{origin}", receipt.message_id),
         target: NodeAddress { node, goal, agent },
         receipt,
         ending: ended.map(|ended| ended.ending),
         answer,
-        reply_id: ended.and_then(|ended| ended.reply).map(|number| cx.store.id_of_number(number)),
+        reply_id,
         exit: ended.and_then(|ended| ended.exit),
         ended_at_ms: ended.map(|ended| ended.at.wall_ms),
         reason: ended.map(|ended| ended.reason.clone()).or(stuck.map(|stuck| stuck.code().into())),

@@ -89,9 +89,9 @@ fn oldest(cx: &Context, owner: &Address) -> (Vec<Rc<Message>>, bool) {
         bytes <= MAX_BODY_BYTES
     };
     cx.store.queue(owner, |queue| {
-        let page = queue.queued().take(MESSAGES_PER_COMMIT).take_while(fits);
-        let page: Vec<_> = page.cloned().collect();
-        let more = page.len() < queue.queued().len();
+        let in_turn = || queue.queued().filter(|message| queue.is_in_turn(message));
+        let page: Vec<_> = in_turn().take(MESSAGES_PER_COMMIT).take_while(fits).cloned().collect();
+        let more = in_turn().nth(page.len()).is_some();
         (page, more)
     })
 }

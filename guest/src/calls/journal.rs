@@ -7,8 +7,9 @@ use std::rc::Rc;
 use super::receipts;
 use crate::context::Context;
 use crate::delivery::Message;
+use crate::links::sightings;
 use crate::runtime::Notify;
-use crate::wit::{Address, Detail, Liveness, Process, State};
+use crate::wit::{Address, Detail, Liveness, State};
 
 const MAX_CHANGES: usize = 10_000;
 
@@ -34,7 +35,7 @@ struct Log {
     /// How many changes came before those.
     dropped: u64,
     touched: Touched,
-    presences: BTreeMap<Address, (Process, Liveness)>,
+    presences: BTreeMap<Address, (u64, Liveness)>,
     receipts: BTreeMap<u64, (State, Option<String>, Vec<Detail>)>,
 }
 
@@ -113,6 +114,7 @@ impl Log {
         if everyone {
             agents.extend(self.presences.keys().cloned());
             agents.extend(cx.sessions.select(|_| true).iter().map(|it| it.agent().clone()));
+            agents.extend(sightings::running(cx, None));
             messages.extend(cx.store.in_memory().into_iter().map(|it| (it.number, it)));
         }
         for agent in agents {
@@ -134,7 +136,14 @@ impl Log {
                 false
             }
             Some(session) => {
-                let now = (session.process(), cx.sessions.presence_of(&session).liveness);
+                let now = (
+                    sightings::number_of(session.process()),
+                    cx.sessions.presence_of(&session).liveness,
+                );
+                self.presences.insert(agent.clone(), now) != Some(now)
+            }
+            None if let Some((process, presence)) = sightings::presence(cx, &agent) => {
+                let now = (process, presence.liveness);
                 self.presences.insert(agent.clone(), now) != Some(now)
             }
             None => self.presences.remove(&agent).is_some(),

@@ -1,12 +1,16 @@
 //! The live half of the directory, and `explain`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use futures_util::future::join;
 
 use super::receipts::{self, MAX_LISTED};
 use crate::context::Context;
 use crate::delivery::{Conditions, Hold, Message, Phase, hold_of, standing_hold};
 use crate::directory::{Asked, Held, Live, LiveRow, Stalled, Stopped};
 use crate::history::{self, History};
+use crate::links::{Link, routing, sightings};
 use crate::presence::Session;
 use crate::registry::text::shareable;
 use crate::scope::{Actor, require_operator};
@@ -20,7 +24,7 @@ const REQUEST_CHARS: usize = 120;
 pub async fn directory(cx: &Context, caller: &Caller, page: &Page) -> Packet {
     let listed = cx.registry.borrow().page_agents(caller, page);
     let running: Vec<_> = listed.iter().filter_map(|agent| cx.sessions.running(agent)).collect();
-    cx.sessions.refresh(&running).await;
+    join(cx.sessions.refresh(&running), sightings::refresh(cx, &listed)).await;
     cx.registry.borrow().packet(caller, page, cx, cx.runtime.wall_ms())
 }
 
@@ -28,6 +32,9 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
     require_operator(caller)?;
     let agent = cx.registry.borrow().target(caller, name)?;
     let session = cx.sessions.freshly_seen(&agent).await;
+    if session.is_none() {
+        sightings::refresh(cx, std::slice::from_ref(&agent)).await;
+    }
     let look = session.as_ref().and_then(|session| session.last_look());
     let shown = || match session.as_ref().zip(look.as_ref()) {
         Some((session, look)) => {
@@ -51,7 +58,7 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
     let (pending, count): (Vec<_>, _) = cx.store.queue(&agent, |queue| {
         (queue.pending().take(MAX_LISTED).cloned().collect(), queue.pending_count())
     });
-    Ok(Explanation {
+    let mut explanation = Explanation {
         binding: session.map(|session| session.binding().as_ref().clone()),
         presence,
         draft: look.is_some_and(|look| look.has_draft()),
@@ -64,7 +71,20 @@ pub async fn explain(cx: &Context, caller: &Caller, name: &str) -> Result<Explan
             .chain(conversation(cx, &agent))
             .collect(),
         agent,
-    })
+    };
+    explain_elsewhere(cx, &mut explanation);
+    Ok(explanation)
+}
+
+/// Only the node that runs an agent knows its screen.
+fn explain_elsewhere(cx: &Context, explanation: &mut Explanation) {
+    let Some((_, peer)) = routing::elsewhere(cx, &explanation.agent) else { return };
+    let row = sightings::row_on(cx, &peer, &explanation.agent.agent);
+    let hold = (!peer.is_live(cx.runtime.now())).then(|| peer.absence());
+    (explanation.hold, explanation.hold_explanation) = hold.map(|it| (it.code, it.reason)).unzip();
+    (explanation.presence, explanation.draft) = (row.presence, row.draft);
+    explanation.cue = format!("it runs on {}; `peerage explain` there says more", peer.name());
+    explanation.details.push(Detail::new("machine", peer.name()));
 }
 
 /// The main conversation that an agent is in, or was in last.
@@ -81,7 +101,8 @@ pub async fn everyone(cx: &Context, caller: &Caller) -> Result<Vec<String>, Prob
         (cx.registry.borrow().goal_of(caller)?, cx.registry.borrow().actor(caller)?);
     cx.sessions.refresh(&cx.sessions.running_in(&goal)).await;
     let running = cx.sessions.running_in(&goal).into_iter().map(|session| session.agent().clone());
-    let others = running.filter(|agent| {
+    let running: BTreeSet<_> = running.chain(sightings::running(cx, Some(&goal))).collect();
+    let others = running.into_iter().filter(|agent| {
         cx.registry.borrow().is_registered(agent) && actor != Actor::Agent(agent.clone())
     });
     Ok(others.map(|agent| agent.agent).collect())
@@ -134,10 +155,61 @@ fn request_of(cx: &Context, session: &Session) -> Option<Asked> {
     })
 }
 
+/// What this node knows by itself.
+pub fn row_here(cx: &Context, agent: &Address) -> LiveRow {
+    let mut row = cx.sessions.latest(agent).map(|it| row_of(cx, &it)).unwrap_or_default();
+    if let Some(held) = held_for(cx, agent) {
+        (row.waiting, row.held_reason) = (held.waiting, Some(held.reason));
+    }
+    row.unconfirmed = cx.store.queue(agent, |queue| queue.unconfirmed().len()) as u32;
+    row
+}
+
+fn row_among_nodes(cx: &Context, link: &Link, agent: &Address, here: LiveRow) -> LiveRow {
+    let mut row = match routing::elsewhere(cx, agent) {
+        Some((_, peer)) => {
+            let there = sightings::row_on(cx, &peer, &agent.agent);
+            // Both count what that node has stored of ours.
+            let is_stored =
+                |it: &&Rc<Message>| it.waits_away() && it.away().is_some_and(|it| it.revision > 0);
+            let stored =
+                cx.store.queue(agent, |queue| queue.away().filter(is_stored).count()) as u32;
+            let waiting = here.waiting.saturating_add(there.waiting.saturating_sub(stored));
+            let unconfirmed = here.unconfirmed.saturating_add(there.unconfirmed);
+            LiveRow {
+                waiting,
+                unconfirmed,
+                held_reason: here.held_reason.or(there.held_reason),
+                ..there
+            }
+        }
+        None if cx.sessions.running(agent).is_some() => LiveRow { machine: link.name(), ..here },
+        None => {
+            let stopped_at = |row: &LiveRow| row.stopped.as_ref().map(|stopped| stopped.at_ms);
+            match sightings::stopped(cx, link, &agent.agent)
+                .filter(|it| stopped_at(it) > stopped_at(&here))
+            {
+                Some(LiveRow { stopped, machine, .. }) => {
+                    LiveRow { stopped, machine, is_remote: true, ..here }
+                }
+                None => {
+                    LiveRow { machine: here.stopped.as_ref().and_then(|_| link.name()), ..here }
+                }
+            }
+        }
+    };
+    row.also_on = sightings::started_twice(cx, link, agent).unwrap_or_default();
+    row.also_on.retain(|machine| Some(machine) != row.machine.as_ref());
+    row
+}
+
 impl Live for Context {
     fn providers(&self, goal: &str) -> Vec<ProviderStatus> {
+        let peers = self.links.get(goal).into_iter().flat_map(|link| link.peers());
+        let nodes = peers.map(|it| (format!("node:{}", it.name()), it.is_live(self.runtime.now())));
+        let status = |(name, reachable)| ProviderStatus { name, reachable };
         if !self.providers.performs("look") {
-            return Vec::new();
+            return nodes.map(status).collect();
         }
         let declared = self.providers.names().into_iter().map(|name| (name, true));
         let mut reachable: BTreeMap<_, _> = declared.collect();
@@ -147,17 +219,16 @@ impl Live for Context {
                 reachable.insert(session.binding().provider.clone(), false);
             }
         }
-        reachable.into_iter().map(|(name, reachable)| ProviderStatus { name, reachable }).collect()
+        reachable.into_iter().chain(nodes).map(status).collect()
     }
 
     fn row(&self, goal: &str, agent: &str) -> LiveRow {
         let agent = Address { goal: goal.to_owned(), agent: agent.to_owned() };
-        let mut row = self.sessions.latest(&agent).map(|it| row_of(self, &it)).unwrap_or_default();
-        if let Some(held) = held_for(self, &agent) {
-            (row.waiting, row.held_reason) = (held.waiting, Some(held.reason));
+        let row = row_here(self, &agent);
+        match self.links.get(goal) {
+            Some(link) => row_among_nodes(self, &link, &agent, row),
+            None => row,
         }
-        row.unconfirmed = self.store.queue(&agent, |queue| queue.unconfirmed().len()) as u32;
-        row
     }
 
     fn stalled(&self, goal: &str) -> Vec<Stalled> {

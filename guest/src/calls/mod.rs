@@ -6,17 +6,19 @@ mod collect;
 mod events;
 mod inbox;
 mod journal;
-mod list;
+mod links;
+pub mod list;
 mod notices;
-mod observe;
+pub mod observe;
 mod outputs;
 mod receipts;
+mod remote;
 mod rename;
 mod report;
 mod send;
 mod switches;
-mod transcript;
-mod wait;
+pub mod transcript;
+pub mod wait;
 mod watch;
 mod withdraw;
 
@@ -27,6 +29,7 @@ pub use self::journal::Journal;
 pub use self::outputs::{Output, Outputs};
 use crate::context::Context;
 use crate::housekeeping;
+use crate::links::Links;
 use crate::wit::*;
 
 /// A call that is answered in a step. `wit/` describes each.
@@ -64,6 +67,19 @@ pub enum Request {
     Rename { change: NameChange, cursor: Option<String> },
     RetireGoal { goal: String, clear: bool, cursor: Option<String> },
     Watch { cursor: Option<String>, timeout_ms: u64 },
+    Introduce,
+    ShareGoal { name: String, key: String },
+    AdmitNode(Member),
+    AdmitGuest { member: Member, own_name: String },
+    JoinGoal { goal: String, owner: Member, via: Option<String> },
+    RevokeNode(String),
+    LeaveLink(String),
+    ListLinks { probe: bool },
+    TakeFrames { goal: String, guest: Option<String>, timeout_ms: u64 },
+    ReceiveFrames { goal: String, sender: String, frames: Vec<String> },
+    AskToRegister(String),
+    TakeRegistrations { timeout_ms: u64 },
+    AnswerRegistration { agent: Address, refusal: Option<Problem> },
 }
 
 pub async fn serve(
@@ -74,6 +90,7 @@ pub async fn serve(
 ) -> Result<Output, Problem> {
     cx.ensure_open().await?;
     housekeeping::run_when_due(cx);
+    Links::notice_loads(cx);
     let done = |()| Reply::Done(Vec::new());
     let reply = match request {
         Request::Ready => Ok(done(())),
@@ -152,6 +169,42 @@ pub async fn serve(
             return watch::watch(cx, caller, cursor, timeout_ms, gone)
                 .await
                 .map(Output::ChangePage);
+        }
+        Request::Introduce => return links::introduce(cx, caller).await.map(Output::NodeId),
+        Request::ShareGoal { name, key } => {
+            return links::share(cx, caller, name, key).await.map(Output::Link);
+        }
+        Request::AdmitNode(member) => {
+            return links::admit_node(cx, caller, member).await.map(Output::Link);
+        }
+        Request::AdmitGuest { member, own_name } => {
+            return links::admit_guest(cx, caller, member, own_name).await.map(Output::Link);
+        }
+        Request::JoinGoal { goal, owner, via } => {
+            return links::join(cx, caller, &goal, owner, via).await.map(Output::Link);
+        }
+        Request::RevokeNode(name) => {
+            return links::revoke(cx, caller, &name).await.map(Output::Link);
+        }
+        Request::LeaveLink(goal) => links::leave(cx, caller, &goal).await.map(Reply::Done),
+        Request::ListLinks { probe } => {
+            return links::list(cx, caller, probe).await.map(Output::Links);
+        }
+        Request::TakeFrames { goal, guest, timeout_ms } => {
+            let taken = links::take_frames(cx, caller, (&goal, guest.as_deref()), timeout_ms, gone);
+            return taken.await.map(Output::Frames);
+        }
+        Request::ReceiveFrames { goal, sender, frames } => {
+            links::receive_frames(cx, caller, (&goal, &sender), frames).await.map(Reply::Done)
+        }
+        Request::AskToRegister(agent) => links::ask_to_register(cx, caller, &agent).await.map(done),
+        Request::TakeRegistrations { timeout_ms } => {
+            return links::take_registrations(cx, caller, timeout_ms, gone)
+                .await
+                .map(Output::Addresses);
+        }
+        Request::AnswerRegistration { agent, refusal } => {
+            links::answer_registration(cx, caller, &agent, refusal.as_ref()).map(done)
         }
     };
     reply.map(Output::Reply)

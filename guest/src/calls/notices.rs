@@ -2,6 +2,7 @@
 
 use crate::context::Context;
 use crate::history::Exit;
+use crate::links::sightings;
 use crate::requests::{self, Stuck};
 use crate::wit::{Address, Notice};
 
@@ -10,7 +11,16 @@ pub fn notices(cx: &Context, goal: Option<&str>) -> Vec<Notice> {
     let asked =
         cx.store.asked().into_iter().filter(|agent| goal.is_none_or(|goal| agent.goal == goal));
     let crashes = cx.history.crashes(goal).into_iter().filter_map(|(it, exit)| crash(cx, it, exit));
-    held.chain(asked.filter_map(|agent| dialog(cx, agent))).chain(crashes).collect()
+    let doubles = sightings::running(cx, goal).into_iter().filter_map(|agent| double(cx, agent));
+    held.chain(asked.filter_map(|agent| dialog(cx, agent))).chain(crashes).chain(doubles).collect()
+}
+
+fn double(cx: &Context, agent: Address) -> Option<Notice> {
+    let link = cx.links.get(&agent.goal)?;
+    let machines = sightings::started_twice(cx, &link, &agent)?.join(" and ");
+    let explanation = format!("{} runs on both {machines}; end one of them", agent.agent);
+    let (code, since_ms) = ("started_twice".to_owned(), link.membership().at_ms);
+    Some(Notice { agent, code, explanation, message_id: String::new(), since_ms })
 }
 
 /// It is news for as long as a message would wait for the agent.
@@ -20,8 +30,10 @@ fn crash(cx: &Context, agent: Address, exit: Exit) -> Option<Notice> {
     let how = exit.in_words();
     let explanation = format!("{name} {how}; `peerage start {goal}/{name}` starts it again");
     let (code, message_id) = ("crashed".to_owned(), String::new());
-    (age_seconds < cx.limits.get().expiry_seconds && cx.registry.borrow().is_registered(&agent))
-        .then_some(Notice { agent, code, explanation, message_id, since_ms: exit.at_ms })
+    (age_seconds < cx.limits.get().expiry_seconds
+        && cx.registry.borrow().is_registered(&agent)
+        && sightings::presence(cx, &agent).is_none())
+    .then_some(Notice { agent, code, explanation, message_id, since_ms: exit.at_ms })
 }
 
 fn held(cx: &Context, agent: Address) -> Option<Notice> {

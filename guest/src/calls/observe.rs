@@ -2,12 +2,14 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::remote::Remote;
 use crate::context::Context;
 use crate::presence::{LOOK_TIMEOUT_MS, Session};
 use crate::redact;
 use crate::scope::OPERATOR;
 use crate::wit::{
-    Action, Caller, Excerpt, ExcerptQuery, Observation, Outcome, Problem, ReadOrder, Source,
+    Action, Address, Caller, Excerpt, ExcerptQuery, Observation, Outcome, Problem, ReadOrder,
+    Source,
 };
 
 const DEFAULT_LINES: u32 = 40;
@@ -40,6 +42,17 @@ pub async fn observe(
     if query.as_ref().is_some_and(|query| query.lines == Some(0)) {
         return Err(Problem::new("invalid_argument", "ask for 1 line or more"));
     }
+    match Remote::find(cx, caller, &agent).await? {
+        Some(remote) => remote.observe(cx, query).await,
+        None => observe_here(cx, agent, query).await,
+    }
+}
+
+pub async fn observe_here(
+    cx: &Context,
+    agent: Address,
+    query: Option<ExcerptQuery>,
+) -> Result<Observation, Problem> {
     let session = cx.sessions.freshly_seen(&agent).await;
     let mut limitations = Vec::new();
     let excerpt = match (&session, &query) {

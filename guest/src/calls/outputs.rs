@@ -19,6 +19,11 @@ pub enum Output {
     HistoryPage(HistoryPage),
     Moved(Moved),
     ChangePage(ChangePage),
+    NodeId(String),
+    Link(Link),
+    Links(Vec<Link>),
+    Frames(Vec<Frame>),
+    Addresses(Vec<Address>),
 }
 
 /// Typed results by ticket: those whose answers wait for a poll, and those of the last poll.

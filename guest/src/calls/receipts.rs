@@ -38,19 +38,19 @@ pub fn with_body(cx: &Context, message: &Message, body: String) -> Receipt {
         accepted_at_ms: message.accepted.wall_ms,
         updated_at_ms: message.updated().wall_ms,
         repeat: false,
-        details: request_details(cx, message),
+        details: details(cx, message),
     }
 }
 
-fn request_details(cx: &Context, message: &Message) -> Vec<Detail> {
+fn details(cx: &Context, message: &Message) -> Vec<Detail> {
     let ended = message.request.as_ref().and_then(|request| request.ended());
     let details = [
         message.request.as_ref().map(|_| Detail::new("request", true)),
         ended.map(|ended| Detail::new("ending", ended.name())),
-        ended
-            .and_then(|ended| ended.reply)
-            .map(|it| Detail::new("reply_id", cx.store.id_of_number(it))),
+        ended.and_then(|ended| ended.reply_id(&cx.store)).map(|id| Detail::new("reply_id", id)),
         message.is_notice().then(|| Detail::new("notice", true)),
+        message.away().map(|away| Detail::new("machine", &away.machine)),
+        message.inbound.as_ref().map(|inbound| Detail::new("from_machine", &inbound.machine)),
     ];
     details.into_iter().flatten().collect()
 }
@@ -88,10 +88,7 @@ pub fn omitted(name: &str, count: usize) -> Option<Detail> {
 /// To an agent, another's message looks exactly like one that does not exist (A1).
 pub async fn find(cx: &Context, caller: &Caller, id: &str) -> Result<Rc<Message>, Problem> {
     let actor = cx.registry.borrow().actor(caller)?;
-    let found = match cx.store.number_of(id) {
-        Some(number) => cx.store.message(number).await?,
-        None => None,
-    };
+    let found = cx.store.find(id).await?;
     let visible = found.filter(|message| actor.may_see_message(&message.sender, &message.target));
     visible.ok_or_else(|| {
         let reason = "no message that you can see has this id; `peerage log` lists those kept";

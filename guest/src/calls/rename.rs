@@ -22,6 +22,9 @@ pub async fn rename(
 ) -> Result<Moved, Problem> {
     require_operator(caller)?;
     let NameChange { goal, agent, to } = edits::spelled_change(change)?;
+    if agent.is_none() {
+        check_unlinked(cx, &goal)?;
+    }
     let is_registered = |goal: &str, agent: Option<&String>| {
         let registry = cx.registry.borrow();
         registry.goal(goal).is_some_and(|goal| agent.is_none_or(|it| goal.can_address(it)))
@@ -58,6 +61,7 @@ pub async fn retire_goal(
 ) -> Result<Moved, Problem> {
     require_operator(caller)?;
     let goal = edits::goal_id(goal)?;
+    check_unlinked(cx, &goal)?;
     let moving = Move { to: format!("{goal}~removed"), goal, agent: None, is_removal: true };
     let (mut messages, mut cleared) = (0, Vec::new());
     if cursor.is_none() {
@@ -70,6 +74,11 @@ pub async fn retire_goal(
     }
     let (more, next_cursor) = renaming::move_past(cx, &moving, cursor).await?;
     Ok(Moved { messages: messages + more, cleared, next_cursor })
+}
+
+fn check_unlinked(cx: &Context, goal: &str) -> Result<(), Problem> {
+    let reason = format!("other machines know {goal} by that name; run `peerage link leave` first");
+    cx.links.get(goal).map_or(Ok(()), |_| Err(Problem::new("goal_linked", reason)))
 }
 
 fn check_unused(cx: &Context, goal: &str, clear: bool) -> Result<(), Problem> {

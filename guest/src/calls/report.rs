@@ -92,7 +92,7 @@ pub async fn report(
         requests::bring_up_to_date(cx, agent).await?;
     }
     let is_free = is_end && is_present && standing_hold(cx, agent, Some(&session)).is_ok();
-    let message_waits = is_free && cx.store.queue(agent, |queue| queue.queued().len() > 0);
+    let message_waits = is_free && cx.store.queue(agent, |queue| queue.next(false).is_some());
     Ok(Reported { message_waits, details: Vec::new() })
 }
 

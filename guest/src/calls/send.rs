@@ -6,7 +6,8 @@ use super::receipts;
 use crate::admission::{self, Decision, Earlier, Facts, Sending, chain};
 use crate::context::Context;
 use crate::delivery::{Event, Message, News, Phase, Proof};
-use crate::requests::{BETWEEN_CALLS_MS, Ended};
+use crate::links::{routing, sightings};
+use crate::requests::{BETWEEN_CALLS_MS, Ended, check_circle};
 use crate::runtime::Guard;
 use crate::scope::{Actor, OPERATOR};
 use crate::store::{Batch, keys, records};
@@ -45,13 +46,24 @@ fn addressed(
     mode: Mode,
 ) -> Result<Sending, Problem> {
     let actor = cx.registry.borrow().actor(caller)?;
-    let target = cx.registry.borrow().target(caller, target)?;
+    let target = remote_operator(cx, caller, target)
+        .map_or_else(|| cx.registry.borrow().target(caller, target), Ok)?;
     let sender = match actor {
         Actor::Agent(agent) => agent,
         Actor::Operator => Address { goal: target.goal.clone(), agent: OPERATOR.into() },
     };
+    routing::check_crossing(cx, &sender, &target)?;
     let by_operator = caller.identity == Identity::Operator;
     Ok(Sending { sender, target, by_operator, mode, letter, in_reply_to: None, is_request: false })
+}
+
+/// The operator of another node of the caller's goal, if the name is one's.
+fn remote_operator(cx: &Context, caller: &Caller, name: &str) -> Option<Address> {
+    let agent =
+        name.trim().starts_with(&routing::operator_of("")).then(|| name.trim().to_owned())?;
+    let address = Address { goal: cx.registry.borrow().goal_of(caller).ok()?, agent };
+    let agent = routing::operator_of(&routing::node_of_operator(cx, &address)?.name());
+    Some(Address { agent, ..address })
 }
 
 /// Whoever may send a message may be answered, even from a goal that cannot name it.
@@ -74,7 +86,12 @@ pub async fn reply_to(
             format!("that message went to {name}, and only {name} can answer it; use send");
         return Err(Problem::new("not_recipient", reason));
     }
-    if target.agent != OPERATOR && !cx.registry.borrow().is_registered(&target) {
+    if original.away().is_some() {
+        let reason = "that message went to another machine; answer it there, or use send";
+        return Err(Problem::new("not_recipient", reason));
+    }
+    let is_operator = target.agent == OPERATOR || routing::node_of_operator(cx, &target).is_some();
+    if !is_operator && !cx.registry.borrow().is_registered(&target) {
         let reason = format!("its sender {} is no longer registered", target.agent);
         return Err(Problem::new("agent_not_registered", reason));
     }
@@ -116,23 +133,26 @@ async fn admit(
         pending: cx.store.queue(target, |queue| queue.pending_count()),
         at_gate,
         rate_wait_ms: cx.rates.wait_ms(sender, target, cx.runtime.now(), &limits),
-        ends_request: original.as_ref().is_some_and(|it| it.request.is_some() && !it.has_ended()),
+        ends_request: original
+            .as_ref()
+            .is_some_and(|it| it.is_followed() && !it.has_ended() && it.away().is_none()),
     };
     if let (Decision::Repeat, Some(first)) = (admission::decide(&sending, &facts)?, first) {
         if waits && first.is_followed() {
-            cx.waiters.check_circle(sender, target, cx.runtime.now())?;
+            check_circle(cx, sender, target)?;
             cx.waiters.announce(&first, cx.runtime.now());
         }
         return repeat(cx, &lock, &first, key, sending).await;
     }
     if waits {
-        cx.waiters.check_circle(sender, target, cx.runtime.now())?;
+        check_circle(cx, sender, target)?;
     }
 
     let (body, now) = (letter.body.clone(), cx.store.stamp());
     let number = cx.store.next_number(&lock);
     let mut message = Message::new(sending, number, facts.depth, Vec::from_iter(key), now);
     message.news = facts.ends_request.then_some(News::Reply);
+    let message = routing::routed(cx, message);
     let mut batch = Batch::from(vec![message.clone()]);
     let repeats = message.keys.iter().cloned().chain([body_key]);
     batch.others.extend(repeats.map(|key| records::put(key, &number)));
@@ -192,7 +212,7 @@ async fn look_at_parties(cx: &Context, sending: &Sending) -> bool {
         }
     };
     let (liveness, ()) = futures_util::future::join(look(&sending.target), at_sender).await;
-    liveness == Some(Liveness::Blocked)
+    liveness == Some(Liveness::Blocked) || sightings::is_at_gate(cx, &sending.target)
 }
 
 /// The message that the key names, or else the last with this body.
@@ -230,7 +250,8 @@ async fn repeat(
 ) -> Result<Receipt, Problem> {
     let (mut message, mut others) = (first.clone(), Vec::new());
     let is_retry = key.as_ref().is_some_and(|key| first.keys.contains(key));
-    if !is_retry && sending.mode == Mode::Steer && first.phase() == Phase::Queued {
+    let is_queued_here = first.phase() == Phase::Queued && first.away().is_none();
+    if !is_retry && sending.mode == Mode::Steer && is_queued_here {
         message.mode = Mode::Steer;
     }
     // A retry under the new key must get this answer too, after the window as well.

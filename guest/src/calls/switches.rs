@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::receipts::{self, MAX_LISTED};
+use super::remote;
 use crate::context::Context;
-use crate::delivery::{Event, Message};
+use crate::delivery::{Event, Message, Phase, Recall};
 use crate::scope::{OPERATOR, require_operator};
 use crate::store::{Batch, MESSAGES_PER_COMMIT};
 use crate::wit::{Address, Caller, Problem, Receipts, Status, Summary, Verification};
@@ -74,6 +75,7 @@ pub async fn set_paused(
     let lock = cx.store.lock().await;
     cx.commit(&lock, Batch { paused: Some(paused), ..Batch::default() }, None).await?;
     cx.couriers.wake_all();
+    cx.links.all().iter().for_each(|link| link.touch_all(cx));
     cx.journal.touch_everyone();
     status(cx, caller).await
 }
@@ -97,9 +99,12 @@ pub async fn clear(cx: &Rc<Context>, caller: &Caller, name: &str) -> Result<Rece
     let target = queue_named(cx, caller, name)?;
     let lock = cx.store.lock().await;
     let now = cx.store.stamp();
-    let (cleared, dismissed): (Vec<Message>, Vec<Message>) = cx.store.queue(&target, |queue| {
+    let (mut cleared, dismissed): (Vec<Message>, Vec<Message>) = cx.store.queue(&target, |queue| {
         let cleared = queue.pending().filter_map(|it| it.after(&Event::Cleared, now));
-        let dismissed = queue.unconfirmed().filter_map(|it| it.after(&Event::Dismissed, now));
+        let dismissed = queue
+            .unconfirmed()
+            .chain(queue.away().filter(|it| it.is_open()))
+            .filter_map(|it| it.after(&Event::Dismissed, now));
         (cleared.collect(), dismissed.collect())
     });
     let changed = [&cleared[..], &dismissed].concat();
@@ -116,6 +121,10 @@ pub async fn clear(cx: &Rc<Context>, caller: &Caller, name: &str) -> Result<Rece
     }
     cx.rates.reset(&target);
     drop(lock);
+    for number in remote::recall(cx, &target, Recall::Cleared, |_| true).await? {
+        let message = cx.store.message(number).await?.filter(|it| it.phase() == Phase::Cleared);
+        cleared.extend(message.map(Rc::unwrap_or_clone));
+    }
     let more = cleared.len() > MAX_LISTED;
     let cleared: Vec<_> = cleared.into_iter().take(MAX_LISTED).map(Rc::new).collect();
     Ok(Receipts { receipts: receipts::listed(cx, &cleared).await, more })

@@ -1,9 +1,10 @@
 //! An agent's last turns (T5).
 
+use super::remote::Remote;
 use crate::context::Context;
 use crate::scope::OPERATOR;
 use crate::turns::{self, Start, Text};
-use crate::wit::{Caller, Problem, Turn, TurnList};
+use crate::wit::{Address, Caller, Problem, Turn, TurnList};
 
 const DEFAULT_TURNS: u32 = 5;
 const MAX_TURNS: u32 = 100;
@@ -22,6 +23,17 @@ pub async fn transcript(
         let reason = "the operator is a person, with no turns; name an agent";
         return Err(Problem::new("agent_not_registered", reason));
     }
+    match Remote::find(cx, caller, &agent).await? {
+        Some(remote) => remote.transcript(cx, count).await,
+        None => transcript_here(cx, agent, count).await,
+    }
+}
+
+pub async fn transcript_here(
+    cx: &Context,
+    agent: Address,
+    count: Option<u32>,
+) -> Result<TurnList, Problem> {
     let count = count.unwrap_or(DEFAULT_TURNS);
     if !(1..=MAX_TURNS).contains(&count) {
         let reason = format!("a transcript has 1 to {MAX_TURNS} turns");

@@ -1,11 +1,15 @@
 //! Waiting for an agent's state (W), and for a message's outcome.
 
+use std::rc::Rc;
+
 use futures_util::future::{Either, select};
 
 use super::receipts;
+use super::remote::Remote;
 use crate::context::Context;
 use crate::delivery::{Hold, Phase, hold_of};
-use crate::wit::{Caller, Liveness, Problem, Settlement, Verdict, WaitEnd, Waited};
+use crate::presence::Session;
+use crate::wit::{Address, Caller, Liveness, Problem, Settlement, Verdict, WaitEnd, Waited};
 
 /// Ends early when its caller has gone.
 pub type Cancelled = futures_channel::oneshot::Receiver<()>;
@@ -40,7 +44,16 @@ pub async fn wait(
     if until.is_empty() {
         until = vec![Liveness::Idle, Liveness::Blocked];
     }
-    let mut waited = Waited {
+    match Remote::find(cx, caller, &agent).await? {
+        Some(remote) => remote.wait(cx, not_running(cx, agent), (until, timeout_ms), gone).await,
+        None => {
+            wait_here(cx, agent.clone(), cx.sessions.running(&agent), until, timeout_ms, gone).await
+        }
+    }
+}
+
+fn not_running(cx: &Context, agent: Address) -> Waited {
+    Waited {
         end: WaitEnd::NotRunning,
         work_item: cx.registry.borrow().current_work(&agent),
         agent,
@@ -48,8 +61,19 @@ pub async fn wait(
         sequence_before: 0,
         sequence: 0,
         details: Vec::new(),
-    };
-    let Some(session) = cx.sessions.running(&waited.agent) else { return Ok(waited) };
+    }
+}
+
+pub async fn wait_here(
+    cx: &Context,
+    agent: Address,
+    session: Option<Rc<Session>>,
+    until: Vec<Liveness>,
+    timeout_ms: u64,
+    gone: Cancelled,
+) -> Result<Waited, Problem> {
+    let mut waited = not_running(cx, agent);
+    let Some(session) = session else { return Ok(waited) };
     let binding = session.binding();
     let offered = cx.providers.get(&binding.provider).is_some_and(|it| it.pinned_waits);
     if !offered || !cx.providers.can_look(&binding) {
@@ -96,13 +120,16 @@ pub async fn settle(
     let found = receipts::find(cx, caller, id).await?;
     let open = || cx.store.open_message(&found.target, found.number);
     let provider_failed = async {
-        while let Some(message) = open().filter(|message| !message.phase().is_unconfirmed()) {
+        while let Some(message) = open().filter(|it| it.is_open() && !it.phase().is_unconfirmed()) {
             if message.phase().is_pending()
                 && matches!(hold_of(cx, &message), Hold::WriteFailed(_) | Hold::Unreachable(_))
             {
                 return true;
             }
-            cx.couriers.progress(&found.target).await;
+            match message.away() {
+                Some(_) => drop(cx.links.changed.listen().await),
+                None => cx.couriers.progress(&found.target).await,
+            }
         }
         false
     };

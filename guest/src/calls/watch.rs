@@ -1,16 +1,22 @@
 //! Waiting for any change of presence or of a receipt (W4).
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::pin::pin;
+
+use futures_util::future::{join, select};
 
 use super::audience::Audience;
 use super::journal::{Journal, Subject};
 use super::receipts;
 use super::wait::{Cancelled, within};
 use crate::context::Context;
+use crate::links::sightings;
 use crate::wit::{Caller, ChangePage, PresenceChange, Problem};
 
 /// The open messages in one page of a snapshot. Its cursor then ends in the number of the last.
 const SNAPSHOT_MESSAGES: usize = 500;
+/// How often other nodes are asked for their agents' presence meanwhile.
+const REMOTE_LOOK_MS: u64 = 500;
 
 pub async fn watch(
     cx: &Context,
@@ -21,6 +27,9 @@ pub async fn watch(
 ) -> Result<ChangePage, Problem> {
     let audience = Audience::of(cx, caller)?;
     let running = || cx.sessions.select(|it| !it.has_ended() && audience.follows(it.agent()));
+    let remote = || {
+        Vec::from_iter(sightings::running(cx, None).into_iter().filter(|it| audience.follows(it)))
+    };
     let unfinished = cursor.as_deref().and_then(|cursor| cursor.split_once('.'));
     if let Some((position, last)) = unfinished
         && let (Ok(last), (_, Some(_))) = (last.parse(), Journal::read(cx, Some(position)))
@@ -48,14 +57,24 @@ pub async fn watch(
                 (next, changes) = read();
             }
         };
-        within(cx, timeout_ms, gone, wait).await;
+        let poll_nodes = async {
+            loop {
+                while cx.links.all().is_empty() {
+                    cx.links.changed.listen().await.ok();
+                }
+                sightings::refresh(cx, &remote()).await;
+                cx.runtime.sleep(REMOTE_LOOK_MS).await;
+            }
+        };
+        within(cx, timeout_ms, gone, select(pin!(wait), pin!(poll_nodes))).await;
     }
     if let Some(changes) = changes {
         return Ok(page(cx, changes, next, false).await);
     }
-    cx.sessions.refresh(&running()).await;
+    join(cx.sessions.refresh(&running()), sightings::refresh(cx, &remote())).await;
     let (mut subjects, next) = open_messages(cx, &audience, read().0, None);
     subjects.extend(running().iter().map(|session| Subject::Agent(session.agent().clone())));
+    subjects.extend(remote().into_iter().map(Subject::Agent));
     Ok(page(cx, subjects, next, true).await)
 }
 
@@ -98,6 +117,7 @@ async fn page(
     }
     let presences = agents.into_iter().map(|agent| {
         let presence = cx.sessions.running(&agent).map(|it| cx.sessions.presence_of(&it));
+        let presence = presence.or_else(|| Some(sightings::presence(cx, &agent)?.1));
         PresenceChange { agent, presence }
     });
     let presences = presences.collect();

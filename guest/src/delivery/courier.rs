@@ -10,6 +10,7 @@ use futures_util::future::select;
 use super::attempt::{Attempt, Facts, Step, Write};
 use super::{Conditions, Event, Hold, Input, Message, Phase, Proof, expiry, standing_hold};
 use crate::context::Context;
+use crate::links::routing;
 use crate::presence::{Look, Session};
 use crate::runtime::{Notify, Refusal};
 use crate::screen::Profile;
@@ -117,6 +118,9 @@ impl Status {
 
 /// Why a pending message has not gone out, by the last look.
 pub fn hold_of(cx: &Context, message: &Message) -> Hold {
+    if let Some(hold) = routing::hold_of(cx, message) {
+        return hold;
+    }
     let (target, phase) = (&message.target, message.phase());
     let (session, status) = (cx.sessions.running(target), cx.couriers.status(target));
     let is_other =
@@ -184,7 +188,7 @@ impl Courier {
             // Listening from here on, it misses nothing that happens during the step.
             let woken = self.status.woken.listen();
             let pause_ms = self.advance().await;
-            if cx.store.queue(&target, |queue| queue.is_empty()) {
+            if cx.store.queue(&target, |queue| !queue.has_open_here()) {
                 break;
             }
             self.note_unattended();
@@ -218,7 +222,7 @@ impl Courier {
 
         let session = session?;
         let standing = standing_hold(&cx, &target, Some(&session));
-        let has_queued = cx.store.queue(&target, |queue| queue.queued().len() > 0);
+        let has_queued = cx.store.queue(&target, |queue| queue.next(false).is_some());
         let may_deliver = has_queued && standing.is_ok();
         let unconfirmed = self.last_unconfirmed(&session);
         let is_recent = |it: &Rc<Message>| cx.store.age_ms(it.updated()) < WATCH_FOR_MS;
@@ -253,7 +257,7 @@ impl Courier {
 
     fn note_unattended(&self) {
         let cx = &self.cx;
-        let next = cx.store.queue(&self.target, |queue| queue.pending().next().cloned());
+        let next = cx.store.queue(&self.target, |queue| queue.pending_here().next().cloned());
         let hold = next.map(|message| hold_of(cx, &message));
         let needs_person = |hold: &Hold| {
             matches!(
@@ -286,7 +290,7 @@ impl Courier {
                 };
                 queue.get(*number).is_some_and(|message| !is_superseded(message))
             });
-            if queue.pending_count() == 0 {
+            if queue.pending_here().next().is_none() {
                 self.status.failure.take();
             }
             if !self.deliveries.values().any(|delivery| delivery.attempt.is_alone) {

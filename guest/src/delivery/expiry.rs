@@ -16,7 +16,7 @@ fn time_left_ms(cx: &Context, message: &Message) -> u64 {
 /// When the next of an agent's messages is due.
 pub fn next_due_ms(cx: &Context, target: &Address) -> Option<u64> {
     cx.store.queue(target, |queue| {
-        let oldest = queue.pending().filter(|it| !it.phase().is_claimed()).take(2);
+        let oldest = queue.pending_here().filter(|it| !it.phase().is_claimed()).take(2);
         oldest.chain(queue.unconfirmed()).map(|message| time_left_ms(cx, message)).min()
     })
 }
@@ -26,7 +26,7 @@ fn due(cx: &Context, target: &Address) -> Vec<Message> {
     let most = cx.limits.get().max_pending_per_target as usize;
     cx.store.queue(target, |queue| {
         // The first may be a steer that has overtaken the second.
-        let pending = || queue.pending().filter(|it| !it.phase().is_claimed());
+        let pending = || queue.pending_here().filter(|it| !it.phase().is_claimed());
         let expired = pending().take(2).filter(is_due).chain(pending().skip(2).take_while(is_due));
         let surplus = queue.unconfirmed().len().saturating_sub(most);
         let old = queue.unconfirmed().enumerate().filter(|(at, it)| *at < surplus || is_due(it));

@@ -48,6 +48,8 @@ pub enum Hold {
     BehindEarlier,
     BeingRead,
     Delivering,
+    /// A code for what holds it on a link or another node, and the same for people.
+    Linked(String, String),
 }
 
 impl Hold {
@@ -61,7 +63,7 @@ impl Hold {
             Self::SharedSession => "shared_session",
             Self::Unreachable(_) => "provider_unreachable",
             Self::StaleReading => "stale_reading",
-            Self::Obstacle(code) => code,
+            Self::Obstacle(code) | Self::Linked(code, _) => code,
             Self::Gate => "agent_blocked",
             Self::SideConversation => "side_conversation",
             Self::UnknownScreen => "unknown_screen",
@@ -125,6 +127,7 @@ impl Hold {
             Self::BehindEarlier => "an earlier message goes first",
             Self::BeingRead => "the agent is reading it from its inbox",
             Self::Delivering => "it is being delivered",
+            Self::Linked(_, explanation) => explanation,
         }
         .to_owned()
     }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Phase};
+use super::{Event, Inbound, Outbound, Phase};
 use crate::admission::Sending;
-use crate::envelope::{self, Envelope, Purpose};
+use crate::envelope::{self, Envelope, Machine, Purpose};
 use crate::requests::Request;
 use crate::screen::Profile;
 use crate::store::Stamp;
@@ -26,7 +26,8 @@ pub enum News {
     Notice,
 }
 
-/// The fields that make up its phase are private: only [`Message::after`] changes them.
+/// The fields that make up its phase are private: only [`Message::after`] changes them, or the report
+/// of another node that has it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Message {
     /// Its place in the order of acceptance.
@@ -48,26 +49,30 @@ pub struct Message {
     /// The `key/` records that name it.
     pub keys: Vec<String>,
     #[serde(with = "StoredState")]
-    state: State,
+    pub(super) state: State,
     /// It is claimed.
     writing: bool,
     /// The process that the write was begun for (W1), as pid and start time.
-    written_to: Option<(u32, u64)>,
+    pub(super) written_to: Option<(u32, u64)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     claimed: Option<Stamp>,
     /// The wording of the envelope that was written, if it is not the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     wording: Option<u8>,
     /// How it came to its state: a code, and the same for people.
-    note: Option<(String, String)>,
+    pub(super) note: Option<(String, String)>,
     /// It is `stalled` or `in_doubt`, but no longer shown as needing attention.
-    dismissed: bool,
+    pub(super) dismissed: bool,
     pub accepted: Stamp,
-    updated: Stamp,
+    pub(super) updated: Stamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<Request>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub news: Option<News>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outbound: Option<Outbound>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inbound: Option<Inbound>,
 }
 
 impl Message {
@@ -96,6 +101,8 @@ impl Message {
             updated: now,
             request: is_request.then(Request::default),
             news: None,
+            outbound: None,
+            inbound: None,
         }
     }
 
@@ -141,7 +148,8 @@ impl Message {
     /// The message after an event, or none if that cannot happen to it now.
     pub fn after(&self, event: &Event, now: Stamp) -> Option<Self> {
         let (from, mut next) = (self.phase(), self.clone());
-        let phase = from.step(event)?;
+        let is_ours = self.away().is_none() || *event == Event::Dismissed;
+        let phase = from.step(event).filter(|_| is_ours)?;
         next.state = match phase {
             Phase::Queued | Phase::Pasting => State::Queued,
             Phase::Entering | Phase::NotSubmitted => State::NotSubmitted,
@@ -236,7 +244,7 @@ impl Message {
     }
 
     pub fn is_in_memory(&self) -> bool {
-        self.is_open() || self.is_followed()
+        self.is_open() || self.is_followed() || self.is_unsettled()
     }
 
     /// When it came to its state or, if that was later, ended.
@@ -293,7 +301,11 @@ impl Message {
                 Some(News::Notice) => Purpose::Notice,
             },
         };
-        envelope::compose_in(self.wording(), &envelope, profile)
+        let machine = self
+            .inbound
+            .as_ref()
+            .map(|it| Machine { name: &it.machine, by_operator: it.by_operator });
+        envelope::compose_in(self.wording(), &envelope, machine, profile)
     }
 
     fn wording(&self) -> u8 {

@@ -6,6 +6,7 @@
 
 mod attempt;
 mod courier;
+mod custody;
 mod evidence;
 mod expiry;
 mod hold;
@@ -13,6 +14,7 @@ mod message;
 mod phase;
 
 pub use self::courier::{Couriers, hold_of};
+pub use self::custody::{Inbound, Outbound, Recall};
 pub use self::hold::{Conditions, Hold, Input, standing_hold};
 pub use self::message::{Message, News};
 pub use self::phase::{DECLINED, Doubt, Event, Phase, Proof};

@@ -58,6 +58,10 @@ pub enum Event {
     Declined,
     /// It no longer needs anyone's attention.
     Dismissed,
+    /// It came from another node, and this one will not deliver it: a code, and the same for people.
+    Rejected(String, String),
+    /// It goes back to the node that it came from.
+    HandedBack,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -91,8 +95,8 @@ impl Phase {
             (Queued, Claimed(_)) => Pasting,
             (Queued, HandedOver) => Read,
             (Queued | NotSubmitted, Event::Expired) => Self::Expired,
-            (Queued | NotSubmitted, Event::Cleared | Cancelled) => Self::Cleared,
-            (Queued, Outdated) | (Pasting, Refused(_)) => Self::Cleared,
+            (Queued | NotSubmitted, Event::Cleared | Cancelled | Rejected(..)) => Self::Cleared,
+            (Queued, Outdated | HandedBack) | (Pasting, Refused(_)) => Self::Cleared,
 
             (Pasting, Released | ProcessEnded) => Queued,
             (Pasting, Pasted) | (NotSubmitted, Claimed(_)) => Entering,
@@ -150,6 +154,10 @@ impl Event {
                 let text =
                     format!("the agent's own settings refuse it: {}", redact::plain(cause).trim());
                 return Some(("refused_by_agent".to_owned(), text));
+            }
+            Self::Rejected(code, text) => (code.as_str(), text.as_str()),
+            Self::HandedBack => {
+                ("handed_back", "it went back to its sender's machine, to follow its agent")
             }
             Self::Declined => (
                 DECLINED,

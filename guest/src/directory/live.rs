@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::registry::names;
 use crate::wit::{ExitStatus, Liveness, Presence, PresenceReport, ProviderStatus};
@@ -24,8 +25,9 @@ pub trait Live {
     }
 }
 
-/// The running side of one agent.
-#[derive(Clone, Debug, Default)]
+/// The running side of one agent. Other nodes are sent this: a field is only ever added.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LiveRow {
     pub presence: Option<Presence>,
     pub kind: Option<String>,
@@ -40,14 +42,24 @@ pub struct LiveRow {
     pub state_since_ms: Option<i64>,
     /// What its dialog asks.
     pub dialog: Option<String>,
+    #[serde(skip)]
     pub request: Option<Asked>,
     pub stopped: Option<Stopped>,
+    /// In a goal with a link, the node that it runs on or last ran on.
+    #[serde(skip)]
+    pub machine: Option<String>,
+    /// That node is not this one.
+    #[serde(skip)]
+    pub is_remote: bool,
+    /// The other nodes that it was started on too.
+    #[serde(skip)]
+    pub also_on: Vec<String>,
 }
 
 impl LiveRow {
     /// Only the operator reads others' messages (A1).
     #[must_use]
-    pub(super) fn for_peers(self) -> Self {
+    pub(crate) fn for_peers(self) -> Self {
         Self { request: None, ..self }
     }
 }
@@ -61,7 +73,7 @@ pub struct Asked {
 }
 
 /// How an agent's last process ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stopped {
     pub at_ms: i64,
     pub status: Option<ExitStatus>,

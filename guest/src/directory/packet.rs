@@ -149,6 +149,7 @@ impl Writer<'_> {
             ),
             ("registry_stale", of_goal(&|goal| self.trouble(goal).is_some())),
             ("messaging_paused", goal.is_some() && self.live.paused()),
+            ("agent_started_twice", running.iter().any(|row| !row.also_on.is_empty())),
         ];
         limitations.iter().filter(|(_, applies)| *applies).map(|&(code, _)| code).collect()
     }

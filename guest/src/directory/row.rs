@@ -81,6 +81,13 @@ fn write_routes(json: &mut Json, routes: &Routes, agent: &str) {
 }
 
 fn write_live(json: &mut Json, live: &LiveRow) {
+    json.optional("machine", live.machine.as_deref());
+    if live.is_remote {
+        json.flag("remote", true);
+    }
+    if !live.also_on.is_empty() {
+        json.list("also_on", &live.also_on, |json, machine| json.text("", machine));
+    }
     json.optional("kind", live.kind.as_deref().map(plain).as_deref());
     json.optional("folder", live.folder.as_deref().map(plain).as_deref());
     if let Some(presence) = &live.presence {

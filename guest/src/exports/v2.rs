@@ -282,3 +282,127 @@ impl renaming::Guest for Component {
         result!(exchange, ticket, Moved)
     }
 }
+
+impl links::Guest for Component {
+    fn introduce(exchange: ExchangeBorrow<'_>, call: Call) -> Taken {
+        of(&exchange).call(call, Request::Introduce)
+    }
+
+    fn introduce_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<String, Problem> {
+        result!(exchange, ticket, NodeId)
+    }
+
+    fn share_goal(exchange: ExchangeBorrow<'_>, call: Call, name: String, key: String) -> Taken {
+        of(&exchange).call(call, Request::ShareGoal { name, key })
+    }
+
+    fn share_goal_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Link, Problem> {
+        result!(exchange, ticket, Link)
+    }
+
+    fn admit_node(exchange: ExchangeBorrow<'_>, call: Call, member: Member) -> Taken {
+        of(&exchange).call(call, Request::AdmitNode(member))
+    }
+
+    fn admit_node_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Link, Problem> {
+        result!(exchange, ticket, Link)
+    }
+
+    fn admit_guest(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        member: Member,
+        own_name: String,
+    ) -> Taken {
+        of(&exchange).call(call, Request::AdmitGuest { member, own_name })
+    }
+
+    fn admit_guest_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Link, Problem> {
+        result!(exchange, ticket, Link)
+    }
+
+    fn join_goal(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        goal: String,
+        owner: Member,
+        via: Option<String>,
+    ) -> Taken {
+        of(&exchange).call(call, Request::JoinGoal { goal, owner, via })
+    }
+
+    fn join_goal_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Link, Problem> {
+        result!(exchange, ticket, Link)
+    }
+
+    fn revoke_node(exchange: ExchangeBorrow<'_>, call: Call, name: String) -> Taken {
+        of(&exchange).call(call, Request::RevokeNode(name))
+    }
+
+    fn revoke_node_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Link, Problem> {
+        result!(exchange, ticket, Link)
+    }
+
+    fn leave_link(exchange: ExchangeBorrow<'_>, call: Call, goal: String) -> Taken {
+        of(&exchange).call(call, Request::LeaveLink(goal))
+    }
+
+    fn list_links(exchange: ExchangeBorrow<'_>, call: Call, probe: bool) -> Taken {
+        of(&exchange).call(call, Request::ListLinks { probe })
+    }
+
+    fn list_links_result(exchange: ExchangeBorrow<'_>, ticket: u64) -> Result<Vec<Link>, Problem> {
+        result!(exchange, ticket, Links)
+    }
+
+    fn take_frames(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        goal: String,
+        guest: Option<String>,
+        timeout_ms: u64,
+    ) -> Taken {
+        of(&exchange).call(call, Request::TakeFrames { goal, guest, timeout_ms })
+    }
+
+    fn take_frames_result(
+        exchange: ExchangeBorrow<'_>,
+        ticket: u64,
+    ) -> Result<Vec<Frame>, Problem> {
+        result!(exchange, ticket, Frames)
+    }
+
+    fn receive_frames(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        goal: String,
+        sender: String,
+        frames: Vec<String>,
+    ) -> Taken {
+        of(&exchange).call(call, Request::ReceiveFrames { goal, sender, frames })
+    }
+
+    fn ask_to_register(exchange: ExchangeBorrow<'_>, call: Call, agent: String) -> Taken {
+        of(&exchange).call(call, Request::AskToRegister(agent))
+    }
+
+    fn take_registrations(exchange: ExchangeBorrow<'_>, call: Call, timeout_ms: u64) -> Taken {
+        of(&exchange).call(call, Request::TakeRegistrations { timeout_ms })
+    }
+
+    fn take_registrations_result(
+        exchange: ExchangeBorrow<'_>,
+        ticket: u64,
+    ) -> Result<Vec<Address>, Problem> {
+        result!(exchange, ticket, Addresses)
+    }
+
+    fn answer_registration(
+        exchange: ExchangeBorrow<'_>,
+        call: Call,
+        agent: Address,
+        refusal: Option<Problem>,
+    ) -> Taken {
+        of(&exchange).call(call, Request::AnswerRegistration { agent, refusal })
+    }
+}

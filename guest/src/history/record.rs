@@ -33,6 +33,9 @@ pub enum Fact {
         #[serde(with = "StoredAddress")]
         sender: Address,
         number: u64,
+        /// The id of another node's message.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<String>,
         is_request: bool,
         in_reply_to: Option<String>,
         preview: String,
@@ -41,6 +44,8 @@ pub enum Fact {
         #[serde(with = "StoredAddress")]
         sender: Address,
         number: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<String>,
         #[serde(with = "StoredEnding")]
         ending: Ending,
     },
@@ -56,6 +61,7 @@ impl Record {
         let fact = Fact::Message {
             sender: message.sender.clone(),
             number: message.number,
+            id: message.inbound.as_ref().map(|inbound| inbound.id.clone()),
             is_request: message.request.is_some(),
             in_reply_to: message.in_reply_to.clone(),
             preview: message.preview().to_owned(),
@@ -66,7 +72,8 @@ impl Record {
     pub fn of_ended(message: &Message) -> Option<Self> {
         let ended = message.request.as_ref()?.ended()?;
         let (sender, number) = (message.sender.clone(), message.number);
-        let fact = Fact::Ending { sender, number, ending: ended.ending };
+        let id = message.inbound.as_ref().map(|inbound| inbound.id.clone());
+        let fact = Fact::Ending { sender, number, id, ending: ended.ending };
         Some(Self { at: ended.at, agent: message.target.clone(), fact })
     }
 
@@ -87,7 +94,7 @@ impl Record {
 
     pub fn into_event(self, id: String, store: &Store) -> HistoryEvent {
         let (explanation, sender) = (self.in_words(), self.sender().cloned());
-        let (mut number, mut ending, mut exit) = (None, None, None);
+        let (mut message_id, mut ending, mut exit) = (None, None, None);
         let flag = |is_set: bool| is_set.then(|| true.to_string());
         let (kind, details) = match self.fact {
             Fact::Started { kind, folder } => {
@@ -99,15 +106,15 @@ impl Record {
                 exit = how.status;
                 ("exited", vec![("crashed", flag(how.is_crash()))])
             }
-            Fact::Message { number: own, is_request, in_reply_to, preview, .. } => {
-                number = Some(own);
+            Fact::Message { number, id, is_request, in_reply_to, preview, .. } => {
+                message_id = id.or(Some(store.id_of_number(number)));
                 let (request, preview) = (flag(is_request), Some(preview));
                 let details =
                     vec![("request", request), ("in_reply_to", in_reply_to), ("preview", preview)];
                 ("message", details)
             }
-            Fact::Ending { number: own, ending: how, .. } => {
-                (number, ending) = (Some(own), Some(how));
+            Fact::Ending { number, id, ending: how, .. } => {
+                (message_id, ending) = (id.or(Some(store.id_of_number(number))), Some(how));
                 ("ending", Vec::new())
             }
             Fact::Renamed { former, .. } => ("renamed", vec![("former_name", Some(former))]),
@@ -119,7 +126,7 @@ impl Record {
             kind: kind.into(),
             agent: self.agent,
             sender,
-            message_id: number.map(|number| store.id_of_number(number)),
+            message_id,
             ending,
             exit,
             explanation,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::document::too_large;
 use super::names::is_reserved;
@@ -35,7 +36,9 @@ pub(crate) enum Grant {
     Delegate,
 }
 
-#[derive(Default)]
+/// Other nodes are sent this: a field is only ever added.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Row {
     pub id: String,
     pub registered: bool,
@@ -48,6 +51,7 @@ pub(crate) struct Row {
     pub delivery_ref: Option<String>,
     /// The snapshot would show this agent's lease, if it had one.
     pub lease_known: bool,
+    #[serde(skip)]
     pub routes: Routes,
 }
 

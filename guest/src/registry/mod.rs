@@ -13,6 +13,7 @@ pub(crate) mod names;
 mod native;
 mod node;
 mod rollup;
+mod shared;
 mod survey;
 pub(crate) mod text;
 mod work;
@@ -37,6 +38,7 @@ pub struct Registry {
     goals: BTreeMap<String, Loaded>,
     /// Why a source's newest snapshot is not the one in use.
     troubles: FxHashMap<String, Problem>,
+    loads: u64,
 }
 
 /// A goal, and where and when its snapshot was read.
@@ -44,6 +46,7 @@ pub(crate) struct Loaded {
     pub goal: Box<Goal>,
     pub source: String,
     pub at_ms: i64,
+    generation: u64,
 }
 
 impl Registry {
@@ -61,8 +64,10 @@ impl Registry {
         })?;
         self.forget(source);
         let ids = goals.iter().map(|goal| goal.id.clone()).collect();
+        self.loads += 1;
         for goal in goals {
-            let loaded = Loaded { goal: goal.into(), source: source.to_owned(), at_ms: wall_ms };
+            let (goal, source) = (goal.into(), source.to_owned());
+            let loaded = Loaded { goal, source, at_ms: wall_ms, generation: self.loads };
             self.goals.insert(loaded.goal.id.clone(), loaded);
         }
         Ok(ids)

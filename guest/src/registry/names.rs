@@ -17,7 +17,7 @@ pub fn agent_id(written: Cow<'_, str>) -> Option<Cow<'_, str>> {
     is_agent_id(&id).then_some(id.into())
 }
 
-fn is_agent_id(id: &str) -> bool {
+pub fn is_agent_id(id: &str) -> bool {
     let allowed =
         |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'.' | b':' | b'@' | b'-');
     id.len() <= 80 && matches!(id.as_bytes(), [b'a'..=b'z', ..]) && id.bytes().all(allowed)

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use time::UtcDateTime;
 
 /// A claim that has not moved for longer than this is suspected to be stale.
@@ -50,7 +51,8 @@ pub(super) struct Time<'a> {
 }
 
 /// What a row says of an agent's current item.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Work {
     pub id: String,
     pub status: Cow<'static, str>,
@@ -68,7 +70,7 @@ pub(crate) struct Work {
     pub lease: Option<Lease>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Lease {
     pub status: String,
     pub expired: Option<bool>,

@@ -11,7 +11,7 @@ mod update;
 mod waiters;
 
 pub use self::follower::Followers;
-pub use self::notice::{explanation, stuck_at};
+pub use self::notice::{answer_of, explanation, stuck_at};
 pub use self::request::{Ended, Request, Stuck, ending_name};
 pub use self::update::bring_up_to_date;
-pub use self::waiters::{BETWEEN_CALLS_MS, Waiters};
+pub use self::waiters::{BETWEEN_CALLS_MS, Waiters, check_circle};

@@ -3,7 +3,7 @@
 use super::{Ended, Stuck};
 use crate::context::Context;
 use crate::delivery::{DECLINED, Message, Phase};
-use crate::wit::{Ending, ExitStatus, Liveness};
+use crate::wit::{Ending, ExitStatus, Liveness, Problem};
 
 /// A dialog that a hook or a person answers at once is no news.
 const DIALOG_MS: u64 = 1_000;
@@ -12,6 +12,9 @@ const DOUBT_MS: u64 = 2_000;
 
 /// What an open request is stuck at, and how long until that is news.
 pub fn stuck_at(cx: &Context, message: &Message) -> Option<(Stuck, u64)> {
+    if let Some(away) = message.away() {
+        return away.stuck.as_ref().map(|(stuck, _)| (*stuck, 0));
+    }
     let session = cx.sessions.running(&message.target)?;
     match message.phase() {
         // It is about to end as `exited`.
@@ -41,6 +44,7 @@ pub fn explanation(cx: &Context, message: &Message, stuck: Option<Stuck>) -> Opt
     let name = &message.target.agent;
     let note = message.note().map_or("", |(_, text)| text);
     Some(match stuck? {
+        _ if let Some((_, why)) = message.away().and_then(|away| away.stuck.clone()) => why,
         Stuck::Dialog => {
             let session = cx.sessions.running(&message.target);
             let question =
@@ -84,12 +88,33 @@ fn ending_in_words(message: &Message, ended: &Ended) -> String {
         (_, "expired", _) => format!("it expired before {name} took it"),
         (_, "cleared", _) => format!("the operator cleared it before {name} took it"),
         (_, "goal_removed", _) => "the operator removed its asker's goal".into(),
+        (_, "node_removed", _) => {
+            format!("{name}'s machine has left the link, so its ending is not known")
+        }
+        (_, "node_unreachable", _) => {
+            format!("{name}'s machine did not answer in time, so its ending is not known")
+        }
         (_, "never_confirmed", _) => {
             format!("{name} was never seen to take it, and it is no longer followed")
         }
         (_, "never_seen_to_end", _) => format!("{name} took it, but was never seen to end a turn"),
         (_, DECLINED, _) if note.is_empty() => format!("{name} declined it"),
         _ => note.to_owned(),
+    }
+}
+
+/// The reply or the final text that a request ended with, if it has one and that is still kept.
+pub async fn answer_of(
+    cx: &Context,
+    request: &Message,
+    ended: &Ended,
+) -> Result<Option<String>, Problem> {
+    match ended.reply {
+        _ if ended.has_text => cx.store.final_text(request).await.map(Some),
+        Some(reply) if let Some(reply) = cx.store.message(reply).await? => {
+            cx.store.body(&reply).await.map(Some)
+        }
+        _ => Ok(None),
     }
 }
 

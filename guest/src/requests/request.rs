@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::Stamp;
 use crate::store::records::{StoredEnding, optional_exit_status};
+use crate::store::{Stamp, Store};
 use crate::wit::{Ending, ExitStatus};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub struct Request {
     ended: Option<Ended>,
     /// Its asker has been given the ending, or a message with it is stored.
     pub is_told: bool,
+    /// Its asker has collected an answer whose reply has yet to come from another node.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_collected: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,9 @@ pub struct Ended {
     pub at: Stamp,
     /// The number of the reply.
     pub reply: Option<u64>,
+    /// The id of a reply from another node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_id: Option<String>,
     /// A final text is stored, under a key of its own.
     pub has_text: bool,
     #[serde(with = "optional_exit_status")]
@@ -46,6 +52,11 @@ pub struct Ended {
 impl Request {
     pub fn ended(&self) -> Option<&Ended> {
         self.ended.as_ref()
+    }
+
+    /// The reply that another node has told of is stored here now.
+    pub fn set_reply(&mut self, number: u64) {
+        self.ended.iter_mut().for_each(|ended| ended.reply = Some(number));
     }
 
     /// Ends it, unless it has ended already, and says whether it did.
@@ -60,7 +71,20 @@ impl Request {
 impl Ended {
     pub fn new(ending: Ending, reason: &str, at: Stamp) -> Self {
         let (reason, limitations) = (reason.to_owned(), Vec::new());
-        Self { ending, reason, at, reply: None, has_text: false, exit: None, limitations }
+        Self {
+            ending,
+            reason,
+            at,
+            reply: None,
+            reply_id: None,
+            has_text: false,
+            exit: None,
+            limitations,
+        }
+    }
+
+    pub fn reply_id(&self, store: &Store) -> Option<String> {
+        self.reply_id.clone().or(self.reply.map(|number| store.id_of_number(number)))
     }
 
     pub fn name(&self) -> &'static str {

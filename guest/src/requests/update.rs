@@ -147,9 +147,12 @@ impl Update<'_> {
             None => None,
         };
         match news_in_ms {
-            Some(0) if self.needs_notice(&message) => {
+            Some(0) if message.inbound.is_some() || self.needs_notice(&message) => {
                 let stuck = stuck.map(|(stuck, _)| stuck);
-                request.notice = Some(self.add_notice(&message, stuck, text).await?);
+                // Another node's asker is told by that node.
+                if message.inbound.is_none() {
+                    request.notice = Some(self.add_notice(&message, stuck, text).await?);
+                }
                 request.stuck = stuck.map(|stuck| (stuck, self.cx.store.stamp()));
                 (request.is_told, has_changed) = (message.has_ended(), true);
             }
@@ -223,6 +226,10 @@ impl Update<'_> {
 
     fn decide(&self, message: &Message) -> Decision {
         let cx = self.cx;
+        // The node that has it says how it ends.
+        if message.away().is_some() && !matches!(message.phase(), Phase::Cleared | Phase::Expired) {
+            return Decision::Open(None);
+        }
         let session = self.session.filter(|session| Some(session.process()) == message.taker());
         let turns = session.map(Session::turns);
         let age_ms = cx.store.age_ms(message.updated());

@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::context::Context;
 use crate::delivery::Message;
+use crate::links::routing;
 use crate::runtime::Notify;
 use crate::scope::OPERATOR;
 use crate::wit::{Address, Problem};
@@ -88,31 +90,18 @@ impl Waiters {
         }
     }
 
-    /// Refuses a wait of `asker` for `target`, if that one waits for it through any number of others.
-    pub fn check_circle(&self, asker: &Address, target: &Address, now: u64) -> Result<(), Problem> {
-        // A person can answer from another terminal.
-        if [asker, target].iter().any(|party| party.agent == OPERATOR) {
-            return Ok(());
-        }
-        let askers = self.askers.borrow();
-        let (mut seen, mut next) = (BTreeSet::from([target]), vec![target]);
-        while let Some(agent) = next.pop() {
-            for wait in
-                askers.get(agent).into_iter().flat_map(BTreeMap::values).filter(|it| it.blocks(now))
+    /// The askers of a goal that wait for one of its agents, each with that agent and the request's number.
+    pub fn blocking(&self, goal: &str, now: u64) -> Vec<(String, String, u64)> {
+        let is_agent = |it: &Address| it.goal == goal && it.agent != OPERATOR;
+        let (askers, mut blocking) = (self.askers.borrow(), Vec::new());
+        for (asker, waits) in askers.iter().filter(|(asker, _)| is_agent(asker)) {
+            for (number, wait) in
+                waits.iter().filter(|(_, it)| it.blocks(now) && is_agent(&it.target))
             {
-                if wait.target == *asker {
-                    let reason = format!(
-                        "{} is waiting for you, so neither would go on; \
-                         first reply to the request that you were sent, or end your turn",
-                        target.agent
-                    );
-                    return Err(Problem::new("circular_wait", reason));
-                }
-                let is_new = wait.target.agent != OPERATOR && seen.insert(&wait.target);
-                next.extend(is_new.then_some(&wait.target));
+                blocking.push((asker.agent.clone(), wait.target.agent.clone(), *number));
             }
         }
-        Ok(())
+        blocking
     }
 
     /// Ends at the next `changed` of this request.
@@ -123,4 +112,32 @@ impl Waiters {
     pub fn changed(&self, number: u64) {
         self.changes.borrow_mut().remove(&number);
     }
+}
+
+/// Refuses a wait of `asker` for `target`, if that one waits for it through any number of others.
+pub fn check_circle(cx: &Context, asker: &Address, target: &Address) -> Result<(), Problem> {
+    // A person can answer from another terminal.
+    if [asker, target].iter().any(|party| party.agent == OPERATOR) {
+        return Ok(());
+    }
+    let (askers, now) = (cx.waiters.askers.borrow(), cx.runtime.now());
+    let elsewhere = routing::waits_elsewhere(cx, &target.goal);
+    let (mut seen, mut next) = (BTreeSet::from([target]), vec![target]);
+    while let Some(agent) = next.pop() {
+        let here =
+            askers.get(agent).into_iter().flat_map(BTreeMap::values).filter(|it| it.blocks(now));
+        let there = elsewhere.iter().filter(|(waiting, _)| waiting == agent).map(|(_, it)| it);
+        for awaited in here.map(|wait| &wait.target).chain(there) {
+            if awaited == asker {
+                let reason = format!(
+                    "{} is waiting for you, so neither would go on; \
+                     first reply to the request that you were sent, or end your turn",
+                    target.agent
+                );
+                return Err(Problem::new("circular_wait", reason));
+            }
+            next.extend((awaited.agent != OPERATOR && seen.insert(awaited)).then_some(awaited));
+        }
+    }
+    Ok(())
 }

@@ -14,6 +14,9 @@
 //! | `shared/GOAL/AGENT` | empty: its bound session has moved to a shared process |
 //! | `open/NUMBER`, `goal/GOAL/NUMBER`, `party/GOAL/AGENT/NUMBER` | empty: indexes of messages |
 //! | `key/DIGEST`, `body/DIGEST` | the number of the message that a repeat returns |
+//! | `link/GOAL` | this node's [`Membership`](crate::links::roster::Membership) of a goal's link |
+//! | `node/GOAL/NODE` | who runs on another node, by its last word |
+//! | `inbound/ID` | the number of a message that another node gave this id |
 
 use std::fmt::Write;
 
@@ -37,6 +40,8 @@ pub const SHARED: &str = "shared/";
 pub const CHAINS: &str = "chain/";
 pub const LIVES: &str = "life/";
 pub const EVENTS: &str = "event/";
+pub const LINKS: &str = "link/";
+pub const NODES: &str = "node/";
 /// Under each of these, an agent that was bound may have one record.
 pub const OF_SESSION: [&str; 5] = [BINDINGS, CHAINS, SHARED, TURNS, LIVES];
 
@@ -72,6 +77,23 @@ pub fn under(prefix: &str, limit: u32) -> Range {
 
 pub fn of_agent(prefix: &str, agent: &Address) -> String {
     [prefix, &escaped(&agent.goal), "/", &escaped(&agent.agent)].concat()
+}
+
+pub fn of_link(goal: &str) -> String {
+    [LINKS, &escaped(goal)].concat()
+}
+
+pub fn of_node(goal: &str, node: &str) -> String {
+    [NODES, &escaped(goal), "/", &escaped(node)].concat()
+}
+
+pub fn of_inbound(id: &str) -> String {
+    ["inbound/", &escaped(id)].concat()
+}
+
+/// Whether these are the digits of a node's or a message's id.
+pub fn is_id(digits: &str) -> bool {
+    digits.len() == 12 && digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 pub fn goal_log(goal: &str) -> String {

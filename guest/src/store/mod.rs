@@ -5,6 +5,7 @@
 
 mod events;
 mod head;
+mod inbound;
 pub mod keys;
 mod opening;
 mod queue;
@@ -20,6 +21,7 @@ use std::rc::Rc;
 
 pub use self::events::EVENTS_PER_READ;
 pub use self::head::Head;
+use self::inbound::InboundIds;
 pub use self::queue::Queue;
 pub use self::reading::RECORDS_PER_READ;
 pub use self::records::Stamp;
@@ -46,6 +48,7 @@ pub struct Store {
     no_queue: Queue,
     /// By their targets, where there are any.
     requests: RefCell<BTreeMap<Address, Requests>>,
+    inbound_ids: RefCell<InboundIds>,
 }
 
 /// Changes that are stored together or not at all.
@@ -70,8 +73,13 @@ fn failed(cause: &str) -> Problem {
 
 impl Store {
     pub fn new(runtime: Rc<Runtime>, seed: u64) -> Self {
-        let (lock, head, opened, queues, no_queue) = Default::default();
-        Self { runtime, seed, lock, head, opened, queues, no_queue, requests: RefCell::default() }
+        let (lock, head, opened, queues, no_queue, requests, inbound_ids) = Default::default();
+        Self { runtime, seed, lock, head, opened, queues, no_queue, requests, inbound_ids }
+    }
+
+    /// Random, and new with each run.
+    pub fn seed(&self) -> u64 {
+        self.seed
     }
 
     pub async fn lock(&self) -> Guard {
@@ -100,15 +108,17 @@ impl Store {
     }
 
     pub fn id_of(&self, message: &Message) -> String {
-        self.id_of_number(message.number)
+        let given = message.inbound.as_ref().map(|inbound| inbound.id.clone());
+        given.unwrap_or_else(|| self.id_of_number(message.number))
     }
 
     pub fn id_of_number(&self, number: u64) -> String {
         self.head.get().id_of(number)
     }
 
+    /// Of another node's messages it knows only those in memory, and the last to have left it.
     pub fn number_of(&self, id: &str) -> Option<u64> {
-        self.head.get().number_of(id)
+        self.number_of_inbound(id).or_else(|| self.head.get().number_of(id))
     }
 
     pub fn stamp(&self) -> Stamp {
@@ -165,6 +175,7 @@ impl Store {
     /// Changes a message in memory alone.
     pub fn remember(&self, _: &Guard, message: Message) -> Rc<Message> {
         let (message, mut queues) = (Rc::new(message), self.queues.borrow_mut());
+        self.inbound_ids.borrow_mut().update(&message);
         let queue = queues.entry(message.target.clone()).or_default();
         queue.update(&message);
         if queue.is_empty() {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::records::{self, Bound};
 use super::{Head, Store, keys};
 use crate::delivery::{Doubt, Event, Message};
+use crate::links::roster::Membership;
 use crate::runtime::Guard;
 use crate::wit::{Binding, Entry, Problem};
 
@@ -14,6 +15,8 @@ pub struct Restored {
     pub chains: Vec<Entry>,
     pub turns: Vec<Entry>,
     pub lives: Vec<Entry>,
+    pub links: Vec<Membership>,
+    pub placements: Vec<Entry>,
     /// The messages that were being written, as they are now: in doubt.
     pub interrupted: Vec<Rc<Message>>,
 }
@@ -43,6 +46,9 @@ impl Store {
         let bindings = stored.iter().map(read).collect::<Result<_, _>>()?;
         let (chains, turns) = (all(keys::CHAINS).await?, all(keys::TURNS).await?);
         let lives = all(keys::LIVES).await?;
+        let links: Vec<_> =
+            all(keys::LINKS).await?.iter().map(records::read).collect::<Result<_, _>>()?;
+        let placements = if links.is_empty() { Vec::new() } else { all(keys::NODES).await? };
 
         head.run = head.run.wrapping_add(1);
         self.head.set(head);
@@ -54,6 +60,6 @@ impl Store {
                 None => drop(self.remember(lock, message)),
             }
         }
-        Ok(Restored { bindings, chains, turns, lives, interrupted })
+        Ok(Restored { bindings, chains, turns, lives, links, placements, interrupted })
     }
 }

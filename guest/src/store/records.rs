@@ -1,7 +1,8 @@
 //! The values of the store: a format's version, a space, and JSON. This is a released format.
 //!
 //! Version 2 is that of a message whose body is under a key of its own, or that is part of a request.
-//! All else has version 1.
+//! Version 3 is that of one that has crossed a link, which an earlier release might deliver again. All
+//! else has version 1.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -159,7 +160,12 @@ pub fn put(key: String, record: &impl Serialize) -> Change {
 
 pub fn put_message(key: String, message: &Message) -> Change {
     let is_plain = message.request.is_none() && message.news.is_none();
-    versioned(key, if is_plain && message.whole_body().is_some() { 1 } else { 2 }, message)
+    let version = match (&message.outbound, &message.inbound) {
+        (None, None) if is_plain && message.whole_body().is_some() => 1,
+        (None, None) => 2,
+        _ => 3,
+    };
+    versioned(key, version, message)
 }
 
 pub fn mark(key: String) -> Change {
@@ -172,7 +178,7 @@ pub fn delete(key: String) -> Change {
 
 pub fn read<T: DeserializeOwned>(entry: &Entry) -> Result<T, Problem> {
     match entry.value.split_once(' ') {
-        Some(("1" | "2", json)) => {
+        Some(("1" | "2" | "3", json)) => {
             serde_json::from_str(json).map_err(|why| damaged(&entry.key, why))
         }
         Some((version, _)) if version.parse::<u32>().is_ok() => Err(Problem::new(

@@ -17,7 +17,9 @@ impl Requests {
         self.queued.remove(&message.number);
         self.begun.remove(&message.number);
         if message.is_followed() {
-            let is_queued = message.phase() == Phase::Queued && !message.has_ended();
+            let is_queued = message.phase() == Phase::Queued
+                && !message.has_ended()
+                && message.away().is_none();
             let list = if is_queued { &mut self.queued } else { &mut self.begun };
             list.insert(message.number, Rc::clone(message));
         }
@@ -35,7 +37,7 @@ impl Requests {
         self.begun().chain(self.queued.values())
     }
 
-    /// Those that are no longer queued.
+    /// Those that are no longer queued here.
     pub fn begun(&self) -> impl Iterator<Item = &Rc<Message>> {
         self.begun.values()
     }

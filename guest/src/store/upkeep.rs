@@ -2,6 +2,7 @@
 
 use super::{Batch, RECORDS_PER_READ, Store, keys, records};
 use crate::delivery::Message;
+use crate::links::OFFER_LIFE_MS;
 use crate::wit::{Entry, Problem, Range};
 
 /// A page of `verify` ends at either.
@@ -20,9 +21,11 @@ impl Store {
             let Some(last) = entries.last() else { return Ok(()) };
             let messages: Vec<Message> = entries.iter().flat_map(records::read).collect();
             let mut doomed = Vec::new();
-            for message in
-                messages.iter().filter(|it| !it.is_in_memory() && is_old(it.last_changed()))
-            {
+            // Its record is what makes a late offer a repeat.
+            let may_be_offered =
+                |it: &Message| it.inbound.is_some() && self.age_ms(it.accepted) < 2 * OFFER_LIFE_MS;
+            let is_done = |it: &&Message| !it.is_in_memory() && !may_be_offered(it);
+            for message in messages.iter().filter(is_done).filter(|it| is_old(it.last_changed())) {
                 doomed.extend(self.keys_of(message).await?);
             }
             if !doomed.is_empty() {
@@ -42,7 +45,8 @@ impl Store {
         let (_, bodies) = self.body_keys(message).await?;
         let own = [keys::MESSAGES, keys::TEXTS, keys::ANSWERS]
             .map(|it| keys::numbered(it, message.number));
-        let own = own.into_iter().chain(keys::in_logs(message));
+        let id = message.inbound.as_ref().map(|inbound| keys::of_inbound(&inbound.id));
+        let own = own.into_iter().chain(keys::in_logs(message)).chain(id);
         Ok(own.chain(bodies).chain(message.keys.clone()).collect())
     }
 

@@ -211,6 +211,141 @@ class BlockingCalls(Events):
         """
 
     @overload
+    def call(self, caller: types.Caller, method: Literal["introduce"]) -> str:
+        """This node's id, after writing the store if it is new."""
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["share_goal", "share-goal"],
+        name: str,
+        key: str,
+        /,
+    ) -> types.Link:
+        """Shares the caller's goal, with this node as its owner. Calling it again changes the name and the key."""
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["admit_node", "admit-node"],
+        member: types.Member,
+        /,
+    ) -> types.Link:
+        """Adds a node to the link of the caller's goal, in place of any of its name that does not answer.
+        Only the owner can.
+        """
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["admit_guest", "admit-guest"],
+        member: types.Member,
+        own_name: str,
+        /,
+    ) -> types.Link:
+        """The same for a guest, which reaches the others only through this node. Any node that is no guest
+        can have the owner admit one. A goal with no link is shared first, under `own-name`.
+        """
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["join_goal", "join-goal"],
+        goal: str,
+        owner: types.Member,
+        via: str | None,
+        /,
+    ) -> types.Link:
+        """Joins a goal that `owner` shares, as a guest of `via` if that is given. The goal appears here
+        with the owner's first frames, and is kept in the store. Calling it again does no harm.
+        """
+
+    @overload
+    def call(
+        self, caller: types.Caller, method: Literal["revoke_node", "revoke-node"], name: str, /
+    ) -> types.Link:
+        """Takes the node of this name, and its guests, off the caller's goal. Only the owner can."""
+
+    @overload
+    def call(
+        self, caller: types.Caller, method: Literal["leave_link", "leave-link"], goal: str, /
+    ) -> list[types.Detail]:
+        """Hands back what waits here, tells the owner, and ends the link: `done`, within 6 s. The detail
+        `untold` names the nodes that could not be told. When the owner leaves, the link ends for all.
+        """
+
+    @overload
+    def call(
+        self, caller: types.Caller, method: Literal["list_links", "list-links"], probe: bool, /
+    ) -> list[types.Link]:
+        """Every link of this node, by goal. With `probe`, each node is first asked whether it is there."""
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["take_frames", "take-frames"],
+        goal: str,
+        guest: str | None,
+        timeout_ms: int,
+        /,
+    ) -> list[types.Frame]:
+        """Waits until there are frames to send, up to the time-out: those for one guest of this node or,
+        with none, those for all other nodes. Refused with `not_linked` once there is no such link.
+        """
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["receive_frames", "receive-frames"],
+        goal: str,
+        sender: str,
+        frames: list[str] | tuple[str, ...],
+        /,
+    ) -> list[types.Detail]:
+        """Takes in frames that the host knows to be from the node `sender`: `done`. Bad ones are counted
+        and dropped. The detail `roster` changes whenever the link's nodes may have.
+        """
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["ask_to_register", "ask-to-register"],
+        agent: str,
+        /,
+    ) -> list[types.Detail]:
+        """Asks the owner of the caller's goal to register a name: `done`, once it is registered here too."""
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["take_registrations", "take-registrations"],
+        timeout_ms: int,
+        /,
+    ) -> list[types.Address]:
+        """For an owner's host: waits for names that other nodes ask to have registered, up to the time-out.
+        Edit and load the registry, or do not, and then call `answer-registration` for each.
+        """
+
+    @overload
+    def call(
+        self,
+        caller: types.Caller,
+        method: Literal["answer_registration", "answer-registration"],
+        agent: types.Address,
+        refusal: types.Problem | None,
+        /,
+    ) -> list[types.Detail]:
+        """`done`. The other node is told the code of a refusal and its reason, so name no path in it."""
+
+    @overload
     def call(
         self,
         caller: types.Caller,
@@ -503,6 +638,141 @@ class AsyncCalls(Events):
         """Says that the reader has been handed what these tokens stand for: `done`. A message is
         `read` once all of it is confirmed. A token that is out of date is ignored.
         """
+
+    @overload
+    async def call(self, caller: types.Caller, method: Literal["introduce"]) -> str:
+        """This node's id, after writing the store if it is new."""
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["share_goal", "share-goal"],
+        name: str,
+        key: str,
+        /,
+    ) -> types.Link:
+        """Shares the caller's goal, with this node as its owner. Calling it again changes the name and the key."""
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["admit_node", "admit-node"],
+        member: types.Member,
+        /,
+    ) -> types.Link:
+        """Adds a node to the link of the caller's goal, in place of any of its name that does not answer.
+        Only the owner can.
+        """
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["admit_guest", "admit-guest"],
+        member: types.Member,
+        own_name: str,
+        /,
+    ) -> types.Link:
+        """The same for a guest, which reaches the others only through this node. Any node that is no guest
+        can have the owner admit one. A goal with no link is shared first, under `own-name`.
+        """
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["join_goal", "join-goal"],
+        goal: str,
+        owner: types.Member,
+        via: str | None,
+        /,
+    ) -> types.Link:
+        """Joins a goal that `owner` shares, as a guest of `via` if that is given. The goal appears here
+        with the owner's first frames, and is kept in the store. Calling it again does no harm.
+        """
+
+    @overload
+    async def call(
+        self, caller: types.Caller, method: Literal["revoke_node", "revoke-node"], name: str, /
+    ) -> types.Link:
+        """Takes the node of this name, and its guests, off the caller's goal. Only the owner can."""
+
+    @overload
+    async def call(
+        self, caller: types.Caller, method: Literal["leave_link", "leave-link"], goal: str, /
+    ) -> list[types.Detail]:
+        """Hands back what waits here, tells the owner, and ends the link: `done`, within 6 s. The detail
+        `untold` names the nodes that could not be told. When the owner leaves, the link ends for all.
+        """
+
+    @overload
+    async def call(
+        self, caller: types.Caller, method: Literal["list_links", "list-links"], probe: bool, /
+    ) -> list[types.Link]:
+        """Every link of this node, by goal. With `probe`, each node is first asked whether it is there."""
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["take_frames", "take-frames"],
+        goal: str,
+        guest: str | None,
+        timeout_ms: int,
+        /,
+    ) -> list[types.Frame]:
+        """Waits until there are frames to send, up to the time-out: those for one guest of this node or,
+        with none, those for all other nodes. Refused with `not_linked` once there is no such link.
+        """
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["receive_frames", "receive-frames"],
+        goal: str,
+        sender: str,
+        frames: list[str] | tuple[str, ...],
+        /,
+    ) -> list[types.Detail]:
+        """Takes in frames that the host knows to be from the node `sender`: `done`. Bad ones are counted
+        and dropped. The detail `roster` changes whenever the link's nodes may have.
+        """
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["ask_to_register", "ask-to-register"],
+        agent: str,
+        /,
+    ) -> list[types.Detail]:
+        """Asks the owner of the caller's goal to register a name: `done`, once it is registered here too."""
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["take_registrations", "take-registrations"],
+        timeout_ms: int,
+        /,
+    ) -> list[types.Address]:
+        """For an owner's host: waits for names that other nodes ask to have registered, up to the time-out.
+        Edit and load the registry, or do not, and then call `answer-registration` for each.
+        """
+
+    @overload
+    async def call(
+        self,
+        caller: types.Caller,
+        method: Literal["answer_registration", "answer-registration"],
+        agent: types.Address,
+        refusal: types.Problem | None,
+        /,
+    ) -> list[types.Detail]:
+        """`done`. The other node is told the code of a refusal and its reason, so name no path in it."""
 
     @overload
     async def call(

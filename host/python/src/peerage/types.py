@@ -800,6 +800,64 @@ class HistoryPage(TypedDict):
     more: bool
 
 
+class Member(TypedDict):
+    """A node, as its owner admits it."""
+
+    #: Its `node-id`.
+    id: str
+    #: For people: 1 to 63 letters, digits, `.`, `_` or `-`.
+    name: str
+    #: Opaque, such as a public key, and up to 256 bytes. Every node of the link is told it.
+    key: str
+
+
+class LinkNode(TypedDict):
+    """What this node knows of one node of a link."""
+
+    member: Member
+    #: For a guest, the node that passes all its frames on.
+    via: str | None
+    #: `this`, `reachable`, `silent`, `incompatible` or `revoked`.
+    standing: str
+    #: For people: what is wrong, and the next step.
+    explanation: str | None
+    #: How long ago it was last known to be there. Absent if that was not in this run.
+    heard_ms_ago: int | None
+    #: The agents that run there, by its last word.
+    agents: list[str]
+    #: The messages for it that it has yet to store.
+    unacknowledged: int
+    #: Its frames that were dropped as unreadable, too large or too many.
+    bad_frames: int
+    details: list[Detail]
+
+
+class Link(TypedDict):
+    """A goal's link."""
+
+    goal: str
+    #: This node's id.
+    node: str
+    #: The id of the node that shares the goal.
+    owner: str
+    nodes: list[LinkNode]
+    #: Why it carries no messages: `link_not_admitted` until the owner's first word, `link_revoked`,
+    #: `goal_conflict` or `goal_not_registered`.
+    trouble: Problem | None
+    #: The frames that came from no node of the link, or were for none.
+    stray_frames: int
+    details: list[Detail]
+
+
+class Frame(TypedDict):
+    #: The id of the node to give it to.
+    to: str
+    #: Opaque, and at most 262,144 bytes.
+    data: str
+    #: It is still of use hours later, so keep it for a node that is away if you can.
+    is_durable: bool
+
+
 class NodeAddress(TypedDict):
     """An agent, and the node that it runs on."""
 
