@@ -24,6 +24,8 @@ pub struct Contact {
     /// Its roster's revision, and the mark of this node's placement as it knows that.
     pub roster: u64,
     pub knows: u64,
+    /// The mark of its own placement.
+    pub placement: u64,
     burst_ends_at: u64,
 }
 
@@ -84,6 +86,7 @@ impl Contact {
             needs: None,
             roster: header.roster,
             knows: header.knows,
+            placement: header.placement,
             ..*self
         };
         if is_first { Freshness::First } else { Freshness::Latest }

@@ -92,7 +92,7 @@ fn leaving(cx: &Context, link: &Link, queue: &Queue, place: &Place) -> Vec<Messa
         if first_held.get(&message.sender).is_some_and(|first| *first < message.number) {
             continue;
         }
-        match routing::may_leave(cx, link, message) {
+        match !peer.has_news(cx.runtime.now()) && routing::may_leave(cx, link, message) {
             true => leaving.push(message.sent_to(&peer.id, &peer.name())),
             false => drop(first_held.insert(&message.sender, message.number)),
         }

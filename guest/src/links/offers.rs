@@ -139,7 +139,7 @@ pub async fn take(
         Verdict::Store => judge(cx, (link, peer), header, &offer, &sending, request.is_some()),
         other => other,
     };
-    let number = earlier.as_ref().map_or(cx.store.next_number(&lock), |it| it.number);
+    let number = cx.store.next_number(&lock);
     let inbound = Inbound {
         node: peer.id.clone(),
         machine: peer.name(),
@@ -171,6 +171,10 @@ pub async fn take(
     let Some(message) = message else { return Ok(true) };
 
     let mut batch = Batch::from(vec![message.clone()]);
+    // Its place in the queue is that of this attempt, so the last one's record goes.
+    if let Some(earlier) = &earlier {
+        batch.others.extend(cx.store.removal_of(earlier).await?);
+    }
     batch.others.push(records::put(keys::of_inbound(&offer.id), &number));
     let request = request.filter(|_| !message.is_turned_away());
     if !message.is_turned_away() {
@@ -181,6 +185,7 @@ pub async fn take(
     request.inspect(|request| add_answer(cx, request, &offer.id, &mut batch));
     let is_unlimited = batch.messages.len() > 1 || message.is_turned_away();
     cx.commit(&lock, batch, None).await?;
+    earlier.inspect(|earlier| cx.store.forget_inbound(&lock, earlier));
     if is_awaited {
         cx.offers.hold_back(number, cx.runtime.after(BETWEEN_CALLS_MS));
     } else if !is_unlimited {

@@ -75,6 +75,11 @@ impl Peer {
         self.placement.borrow().0.running.get(agent).copied()
     }
 
+    /// Its agents have changed, and the list has yet to come. It might only hand a message back.
+    pub fn has_news(&self, now: u64) -> bool {
+        self.is_live(now) && self.contact.get().placement != self.placement.borrow().1
+    }
+
     pub fn has_run(&self, agent: &str) -> bool {
         self.process_of(agent).is_some() || self.placement.borrow().0.stopped.contains(agent)
     }

@@ -99,7 +99,7 @@ pub fn routed(cx: &Context, message: Message) -> Message {
         queue.pending_here().all(|other| other.sender != message.sender)
             && queue.earlier_away(&message).all(|(_, away)| away.node == peer.id)
     });
-    match is_first && may_leave(cx, &link, &message) {
+    match is_first && !peer.has_news(cx.runtime.now()) && may_leave(cx, &link, &message) {
         true => message.sent_to(&peer.id, &peer.name()),
         false => message,
     }

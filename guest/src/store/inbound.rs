@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use super::{Store, keys, records};
 use crate::delivery::Message;
-use crate::wit::Problem;
+use crate::runtime::Guard;
+use crate::wit::{Change, Problem};
 
 /// A hook may name a message that has just left memory.
 const RECENT: usize = 1_024;
@@ -20,6 +21,9 @@ pub(super) struct InboundIds {
 impl InboundIds {
     pub(super) fn update(&mut self, message: &Message) {
         let Some(inbound) = &message.inbound else { return };
+        if self.numbers.get(&inbound.id).is_some_and(|(later, _)| *later > message.number) {
+            return;
+        }
         self.numbers.insert(inbound.id.clone(), (message.number, message.is_in_memory()));
         self.left.extend((!message.is_in_memory()).then(|| inbound.id.clone()));
         if self.left.len() > RECENT
@@ -34,6 +38,20 @@ impl InboundIds {
 impl Store {
     pub fn number_of_inbound(&self, id: &str) -> Option<u64> {
         self.inbound_ids.borrow().numbers.get(id).map(|(number, _)| *number)
+    }
+
+    /// The changes that remove a message which was handed back, but for the record of its id.
+    pub async fn removal_of(&self, message: &Message) -> Result<Vec<Change>, Problem> {
+        let mut all = self.keys_of(message).await?;
+        all.push(keys::numbered(keys::OPEN, message.number));
+        Ok(all.into_iter().map(records::delete).collect())
+    }
+
+    /// Drops such a message from memory.
+    pub fn forget_inbound(&self, lock: &Guard, message: &Message) {
+        let mut settled = message.clone();
+        settled.inbound.iter_mut().for_each(|inbound| inbound.is_settled = true);
+        self.remember(lock, settled);
     }
 
     /// Whether this is the id of one of this node's own messages.

@@ -27,6 +27,7 @@ impl Store {
             let is_done = |it: &&Message| !it.is_in_memory() && !may_be_offered(it);
             for message in messages.iter().filter(is_done).filter(|it| is_old(it.last_changed())) {
                 doomed.extend(self.keys_of(message).await?);
+                doomed.extend(message.inbound.as_ref().map(|it| keys::of_inbound(&it.id)));
             }
             if !doomed.is_empty() {
                 let others = doomed.into_iter().map(records::delete).collect();
@@ -41,12 +42,11 @@ impl Store {
     }
 
     /// Every key that exists for this message's sake.
-    async fn keys_of(&self, message: &Message) -> Result<Vec<String>, Problem> {
+    pub(super) async fn keys_of(&self, message: &Message) -> Result<Vec<String>, Problem> {
         let (_, bodies) = self.body_keys(message).await?;
         let own = [keys::MESSAGES, keys::TEXTS, keys::ANSWERS]
             .map(|it| keys::numbered(it, message.number));
-        let id = message.inbound.as_ref().map(|inbound| keys::of_inbound(&inbound.id));
-        let own = own.into_iter().chain(keys::in_logs(message)).chain(id);
+        let own = own.into_iter().chain(keys::in_logs(message));
         Ok(own.chain(bodies).chain(message.keys.clone()).collect())
     }
 

@@ -6,6 +6,7 @@
 
 mod audit;
 mod calm;
+mod links;
 mod pane;
 mod reporter;
 mod schedule;
@@ -19,9 +20,9 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-#[test]
-fn no_schedule_breaks_an_invariant() {
-    let (first, count) = (setting("PEERAGE_FIRST_SEED", 0), setting("PEERAGE_SCHEDULES", 10_000));
+/// Runs so many schedules on all cores, and adds up what they count.
+fn tally_of(count: u64, schedule: fn(u64, &mut audit::Tally)) -> audit::Tally {
+    let first = setting("PEERAGE_FIRST_SEED", 0);
     let threads = thread::available_parallelism().unwrap().get();
     let mut total = audit::Tally::new();
     thread::scope(|scope| {
@@ -29,7 +30,7 @@ fn no_schedule_breaks_an_invariant() {
             scope.spawn(move || {
                 let mut tally = audit::Tally::new();
                 for seed in (first..first + count).skip(offset).step_by(threads) {
-                    Schedule::new(seed, None).run(&mut tally);
+                    schedule(seed, &mut tally);
                 }
                 tally
             })
@@ -42,6 +43,13 @@ fn no_schedule_breaks_an_invariant() {
                 .for_each(|(what, n)| *total.entry(what).or_default() += n);
         }
     });
+    total
+}
+
+#[test]
+fn no_schedule_breaks_an_invariant() {
+    let count = setting("PEERAGE_SCHEDULES", 10_000);
+    let total = tally_of(count, |seed, tally| Schedule::new(seed, None).run(tally));
     println!("{count} schedules: {total:?}");
     assert!(!total.keys().any(|what| what.starts_with("broken")), "invariants are broken");
     let states = ["active", "stalled", "in_doubt", "read", "expired", "cleared", "crashes"];

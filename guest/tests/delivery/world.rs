@@ -83,7 +83,7 @@ pub fn caller(identity: Identity, goal: &str) -> Caller {
     Caller { identity, acting_as: None, goal: None, default_goal: Some(goal.to_owned()) }
 }
 
-fn open(registry: &Rc<RefCell<Registry>>, seed: u64, hands_over: bool) -> Exchange {
+pub fn open(registry: &Rc<RefCell<Registry>>, seed: u64, hands_over: bool) -> Exchange {
     thread_local!(static PROFILES: Rc<RefCell<Profiles>> = {
         let mut profiles = Profiles::default();
         profiles.add(PROFILE.as_bytes()).unwrap();
@@ -119,6 +119,47 @@ fn open(registry: &Rc<RefCell<Registry>>, seed: u64, hands_over: bool) -> Exchan
     ];
     exchange.set_limits(&limits.map(|(name, value)| Limit { name: name.into(), value })).unwrap();
     exchange
+}
+
+pub fn on_store(store: &mut BTreeMap<String, String>, action: &Action) -> Outcome {
+    let entry = |(key, value): (&String, &String)| Entry { key: key.clone(), value: value.clone() };
+    match action {
+        Action::Commit(changes) => {
+            for Change { key, value } in changes.iter().cloned() {
+                match value {
+                    Some(value) => store.insert(key, value),
+                    None => store.remove(&key),
+                };
+            }
+            Outcome::Done
+        }
+        Action::Fetch(keys) => Outcome::Entries(
+            keys.iter().filter_map(|key| store.get_key_value(key)).map(entry).collect(),
+        ),
+        Action::Scan(range) => {
+            let mut found: Vec<_> =
+                store.range(range.start.clone()..range.end.clone()).map(entry).collect();
+            if range.reverse {
+                found.reverse();
+            }
+            found.truncate(range.limit as usize);
+            Outcome::Entries(found)
+        }
+        other => panic!("{other:?} is not for the store"),
+    }
+}
+
+pub fn binding(goal: &str, agent: &str, process: Process) -> Binding {
+    Binding {
+        agent: Address { goal: goal.into(), agent: agent.into() },
+        kind: Some("simulated".into()),
+        provider: "simulated".into(),
+        location: String::new(),
+        session_ref: String::new(),
+        process,
+        keeper: None,
+        folder: String::new(),
+    }
 }
 
 pub fn as_agent(name: &str) -> Caller {
@@ -235,16 +276,7 @@ impl World {
     pub fn bind(&mut self, (goal, agent): (&str, &str)) {
         let process = self.panes[agent].process;
         self.bound.retain(|name, bound| name != agent || *bound == process);
-        let binding = Binding {
-            agent: Address { goal: goal.into(), agent: agent.into() },
-            kind: Some("simulated".into()),
-            provider: "simulated".into(),
-            location: String::new(),
-            session_ref: String::new(),
-            process,
-            keeper: None,
-            folder: String::new(),
-        };
+        let binding = binding(goal, agent, process);
         self.call(caller(Identity::Operator, goal), Request::Bind(binding.into()));
     }
 
@@ -405,8 +437,6 @@ impl World {
     }
 
     fn perform(&mut self, flight: &Flight, waited_ms: u64) -> Outcome {
-        let entry =
-            |(key, value): (&String, &String)| Entry { key: key.clone(), value: value.clone() };
         match &flight.effect.action {
             Action::Commit(changes) => {
                 for call in self.calls.values() {
@@ -420,26 +450,9 @@ impl World {
                     }
                 }
                 self.audit.committed(changes, self.time - waited_ms);
-                for Change { key, value } in changes.iter().cloned() {
-                    match value {
-                        Some(value) => self.store.insert(key, value),
-                        None => self.store.remove(&key),
-                    };
-                }
-                Outcome::Done
+                on_store(&mut self.store, &flight.effect.action)
             }
-            Action::Fetch(keys) => Outcome::Entries(
-                keys.iter().filter_map(|key| self.store.get_key_value(key)).map(entry).collect(),
-            ),
-            Action::Scan(range) => {
-                let mut found: Vec<_> =
-                    self.store.range(range.start.clone()..range.end.clone()).map(entry).collect();
-                if range.reverse {
-                    found.reverse();
-                }
-                found.truncate(range.limit as usize);
-                Outcome::Entries(found)
-            }
+            action @ (Action::Fetch(_) | Action::Scan(_)) => on_store(&mut self.store, action),
             Action::Look(binding) => match &self.panes[&*binding.agent.agent] {
                 pane if !pane.alive => Outcome::Gone,
                 pane => Outcome::Seen(pane.view(self.time, self.audit.looked(self.time, pane))),
