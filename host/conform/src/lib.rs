@@ -70,7 +70,9 @@ pub fn check_host(
     }
     let (vectors, skipped): (Vec<_>, Vec<_>) =
         vectors.into_iter().partition(|vector| has_additions || vector.needs.is_none());
-    let mut checks: Vec<_> = vectors.iter().map(|vector| vector.run(&mut *host)).collect();
+    let mut others = Vec::new();
+    let mut checks: Vec<_> =
+        vectors.iter().map(|vector| vector.run(&mut *host, &mut others)).collect();
     if scripts > 0 {
         let mut reference = Reference::new(Component::bundled()?)?;
         let compare = |seed| random::compare(seed, has_additions, &mut reference, &mut *host);

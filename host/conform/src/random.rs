@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Check;
 use super::hosts::Host;
-use super::scene::Scene;
+use super::scene::Stage;
 
 const STEPS: usize = 16;
 /// Stands for a lone surrogate, which a Rust string cannot hold.
@@ -60,13 +60,13 @@ pub fn compare(
         let mut random = Rng::with_seed(seed);
         let actions =
             has_additions.then(|| Vec::from_iter(random.bool().then(|| "hand-over".into())));
-        let mut scene = Scene::new(&mut recorder, random.u64(..), actions)?;
-        scene.strict = false;
+        let mut stage = Stage::for_random_script(&mut recorder, random.u64(..), actions)?;
         // Past 2^53, where a double no longer holds every integer.
-        scene.now.monotonic_ms = pick(&mut random, &NUMBERS[..5]);
-        scene.play(&json!({"run": ["api", "docs"]}))?;
+        stage.now().monotonic_ms = pick(&mut random, &NUMBERS[..5]);
+        stage.play(&json!({"run": ["api", "docs"]}))?;
         for _ in 0..STEPS {
-            scene.play(&step(&mut random, &json!(scene.now), has_additions))?;
+            let now = json!(stage.now());
+            stage.play(&step(&mut random, &now, has_additions))?;
         }
         let answers = host.exchange(&recorder.requests)?;
         match (0..answers.len()).find(|&at| answers[at] != recorder.answers[at]) {

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use peerage_daemon::files;
-use peerage_host::Problem;
+use peerage_host::{Component, Problem};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Check;
 use super::hosts::Host;
-use super::scene::Scene;
+use super::reference::Reference;
+use super::scene::Stage;
 
 const BUILT_IN: &[&str] = include!(concat!(env!("OUT_DIR"), "/vectors.rs"));
 
@@ -28,6 +29,9 @@ pub struct Vector {
     /// Those that the host performs beyond the actions of 1.0.0.
     #[serde(default)]
     actions: Vec<String>,
+    /// The names of linked nodes. The host plays each in turn, and the built-in one the others.
+    #[serde(default)]
+    nodes: Vec<String>,
     steps: Vec<Value>,
 }
 
@@ -55,14 +59,39 @@ pub fn load(folder: Option<&Path>) -> Result<Vec<Vector>, Problem> {
 }
 
 impl Vector {
-    pub fn run(&self, host: &mut dyn Host) -> Check {
-        let actions = self.needs.as_ref().map(|_| self.actions.clone());
-        let played = Scene::new(host, 1, actions).and_then(|mut scene| {
-            let mut steps = (1..).zip(&self.steps);
-            steps.try_for_each(|(number, step)| {
-                scene.play(step).map_err(|why| format!("step {number}: {why}"))
-            })
-        });
+    /// `others` gets the built-in hosts that it needs, and keeps them for the next vector.
+    pub fn run(&self, host: &mut dyn Host, others: &mut Vec<Reference>) -> Check {
+        let played = match self.nodes.len() {
+            0 => Stage::new(host, self.needs.as_ref().map(|_| self.actions.clone()))
+                .and_then(|it| self.play(it)),
+            count => (0..count).try_for_each(|place| {
+                self.play_as(place, host, others)
+                    .map_err(|why| format!("as {}: {why}", self.nodes[place]))
+            }),
+        };
         Check { name: self.name.clone(), rules: self.rules.clone(), failure: played.err() }
+    }
+
+    fn play_as(
+        &self,
+        place: usize,
+        host: &mut dyn Host,
+        others: &mut Vec<Reference>,
+    ) -> Result<(), String> {
+        while others.len() + 1 < self.nodes.len() {
+            let component = Component::bundled().map_err(|why| why.to_string())?;
+            others.push(Reference::new(component).map_err(|why| why.to_string())?);
+        }
+        let mut hosts: Vec<&mut dyn Host> = others.iter_mut().map(|it| it as _).collect();
+        hosts.truncate(self.nodes.len() - 1);
+        hosts.insert(place, host);
+        self.play(Stage::linked(hosts, &self.nodes, &self.actions)?)
+    }
+
+    fn play(&self, mut stage: Stage) -> Result<(), String> {
+        let mut steps = (1..).zip(&self.steps);
+        steps.try_for_each(|(number, step)| {
+            stage.play(step).map_err(|why| format!("step {number}: {why}"))
+        })
     }
 }

@@ -1,6 +1,9 @@
-//! Plays a vector's steps against a host, as its store, its clock and its terminals.
+//! Plays a vector's steps against a host, as its store, its clock and its terminals. A [`Stage`] has
+//! one scene for each node.
 
 mod effects;
+mod link;
+mod stage;
 mod step;
 
 use std::collections::BTreeMap;
@@ -8,6 +11,7 @@ use std::collections::BTreeMap;
 use peerage_host::*;
 use serde_json::{Value, json};
 
+pub use self::stage::Stage;
 use self::step::VectorStep;
 use crate::SCRIPTED_PROFILE;
 use crate::hosts::{Host, value};
@@ -17,11 +21,9 @@ use crate::terminal::Terminal;
 /// 2026-03-10T12:00:00Z.
 const START_MS: i64 = 1_773_144_000_000;
 
-pub struct Scene<'a> {
+struct Scene<'a> {
     host: &'a mut dyn Host,
-    /// Whether a step's writes are checked. A random script expects nothing.
-    pub strict: bool,
-    pub now: Instant,
+    now: Instant,
     seed: u64,
     /// The actions of 2.0.0 that the host performs. With none, the script keeps to 1.0.0.
     added_actions: Option<Vec<String>>,
@@ -42,6 +44,8 @@ pub struct Scene<'a> {
     writes: Vec<String>,
     pasted: Option<Value>,
     handed: Option<Value>,
+    /// The ticket of the call that waits for its frames.
+    taking: Option<u64>,
 }
 
 /// The function that takes an outcome, and the outcome.
@@ -59,7 +63,7 @@ fn address(name: &str) -> Address {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(
+    fn new(
         host: &'a mut dyn Host,
         seed: u64,
         added_actions: Option<Vec<String>>,
@@ -75,7 +79,6 @@ impl<'a> Scene<'a> {
         });
         let mut scene = Self {
             host,
-            strict: true,
             now: Instant { monotonic_ms: 0, wall_ms: START_MS },
             seed,
             added_actions,
@@ -94,6 +97,7 @@ impl<'a> Scene<'a> {
             writes: Vec::new(),
             pasted: None,
             handed: None,
+            taking: None,
         };
         scene.start().map(|()| scene)
     }
@@ -101,6 +105,7 @@ impl<'a> Scene<'a> {
     /// A new instance on the same store and terminals.
     fn start(&mut self) -> Result<(), String> {
         self.delayed.clear();
+        self.taking = None;
         value::<()>(self.host, "reset", json!([]))?;
         value::<String>(self.host, "profiles.add", json!([SCRIPTED_PROFILE]))?;
         for source in self.registries.clone().keys() {
@@ -119,25 +124,6 @@ impl<'a> Scene<'a> {
         self.host.ask("registry.load", json!([source, text, null, self.now.wall_ms]))
     }
 
-    /// `$NAME` stands for the message id or the cursor that the call of that name gave, and
-    /// `@$node` for this node.
-    fn with_ids(&mut self, step: &Value) -> Result<VectorStep, String> {
-        let mut text = step.to_string();
-        for (name, ticket) in self.named.iter().rev() {
-            let Some(reply) = self.replies.get(ticket) else { continue };
-            let id = reply["receipt"]["message_id"].as_str();
-            if let Some(id) = id.or(reply["result"]["cursor"].as_str()) {
-                text = text.replace(&format!("${name}"), id);
-            }
-        }
-        if text.contains("@$node") {
-            self.check_allowed("nodes.node-id")?;
-            let node: Option<String> = value(self.host, "nodes.node-id", json!([]))?;
-            text = text.replace("@$node", &format!("@{}", node.unwrap_or_default()));
-        }
-        serde_json::from_str(&text).map_err(|why| format!("the vector is not valid: {why}"))
-    }
-
     fn check_allowed(&self, method: &str) -> Result<(), String> {
         match self.added_actions.is_none() && Peerage::ADDITIONS.contains(&method) {
             true => Err(format!(r#"{method} is not in 1.0.0; give the vector "needs": "2.0.0""#)),
@@ -145,18 +131,11 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn play(&mut self, step: &Value) -> Result<(), String> {
-        let step = self.with_ids(step)?;
-        for round in 1..=step.repeat {
-            for inner in &step.steps {
-                let inner = inner.to_string().replace("$round", &round.to_string());
-                let inner = serde_json::from_str(&inner).map_err(|why| why.to_string())?;
-                self.play(&inner).map_err(|why| format!("round {round}: {why}"))?;
-            }
-        }
+    /// Makes a step's changes and its call. Returns the answer, or else the ticket of one that is to come.
+    fn begin(&mut self, step: &VectorStep) -> Result<(Option<Value>, Option<u64>), String> {
         self.commits = 0;
-        let mut answer = self.arrange(&step)?;
-        let ticket = self.act(&step)?;
+        let mut answer = self.arrange(step)?;
+        let ticket = self.act(step)?;
         if let Some(name) = &step.cancel {
             let ticket = *self.named.get(name).ok_or(format!("no call has the name {name}"))?;
             self.event("cancel", json!([self.now, ticket]))?;
@@ -165,22 +144,11 @@ impl<'a> Scene<'a> {
             self.check_allowed(method)?;
             answer = Some(unfolded(self.host.ask(method, json!(args))?));
         }
-        self.advance(step.advance)?;
+        Ok((answer, ticket))
+    }
 
-        let (writes, pasted) = (std::mem::take(&mut self.writes), self.pasted.take());
-        if self.strict {
-            compare(step.writes.as_ref().unwrap_or(&json!([])), Some(&json!(writes)), "writes")?;
-        }
-        self.check_costs(&step)?;
-        let answer = answer.as_ref().or_else(|| self.replies.get(&ticket?));
-        step.expect.iter().try_for_each(|expected| compare(expected, answer, "answer"))?;
-        step.pasted.iter().try_for_each(|expected| compare(expected, pasted.as_ref(), "pasted"))?;
-        let handed = self.handed.take();
-        step.handed.iter().try_for_each(|expected| compare(expected, handed.as_ref(), "handed"))?;
-        let answer_to = |name| self.replies.get(self.named.get(name)?);
-        step.answers
-            .iter()
-            .try_for_each(|(name, expected)| compare(expected, answer_to(name), name))
+    fn answer_to(&self, name: &str) -> Option<&Value> {
+        self.replies.get(self.named.get(name)?)
     }
 
     /// Checks what a step has left in the store, and what it asks of the host.

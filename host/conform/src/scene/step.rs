@@ -12,6 +12,8 @@ use serde_json::{Map, Value};
 pub struct VectorStep {
     pub repeat: u64,
     pub steps: Vec<Value>,
+    pub cut: Option<Vec<String>>,
+    pub on: Option<String>,
     pub registry: Option<Value>,
     pub source: Option<String>,
     pub declare: Option<Value>,
