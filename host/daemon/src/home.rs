@@ -9,6 +9,7 @@ use std::{env, io, thread};
 use nix::fcntl::OFlag;
 use nix::unistd::geteuid;
 use peerage_host::Problem;
+use peerage_providers::process::embedded;
 use sha2::{Digest, Sha256};
 
 use crate::files;
@@ -25,11 +26,13 @@ const EDIT_RETRY: Duration = Duration::from_millis(5);
 pub struct Home(PathBuf);
 
 impl Home {
-    /// `PEERAGE_HOME`, or `peerage` in the XDG state folder.
+    /// `PEERAGE_HOME`, or the folder of the host that this process runs under, or `peerage` in
+    /// the XDG state folder.
     pub fn find() -> Result<Self, Problem> {
         let given = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let state = || given("XDG_STATE_HOME").or(Some(env::home_dir()?.join(".local/state")));
-        let path = given(VARIABLE).or_else(|| Some(state()?.join("peerage")));
+        let path = given(VARIABLE).or_else(|| embedded::own_host().map(PathBuf::from));
+        let path = path.or_else(|| Some(state()?.join("peerage")));
         let path = path.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
             Problem::new("no_home", "no home folder is known; set PEERAGE_HOME to a folder")
         })?;
@@ -87,6 +90,23 @@ impl Home {
 
     pub fn daemon_lock(&self) -> PathBuf {
         self.0.join("daemon.lock")
+    }
+
+    pub fn host_lock(&self) -> PathBuf {
+        self.0.join("host.lock")
+    }
+
+    /// Whether this is an embedding host's folder, where a gateway listens and no daemon may.
+    pub fn is_hosts(&self) -> bool {
+        self.host_lock().exists() || env::var_os(embedded::VARIABLE).is_some_and(|it| it == self.0)
+    }
+
+    pub fn host_not_running(&self) -> Problem {
+        let reason = format!(
+            "the program that embeds peerage at {} is not running; try again once it is back",
+            self.0.display()
+        );
+        Problem::new("host_not_running", reason)
     }
 
     pub fn daemon_socket(&self) -> PathBuf {

@@ -4,6 +4,7 @@ pub mod build_id;
 pub mod client;
 pub mod compile;
 pub mod files;
+pub mod gateway;
 pub mod goals;
 pub mod home;
 pub mod keymap;

@@ -6,6 +6,7 @@ mod clock;
 mod component;
 mod driver;
 mod error;
+pub mod gateway;
 mod guest;
 mod instance;
 mod store;

@@ -14,8 +14,7 @@ mod setup;
 
 pub use context::installed_path;
 pub use definition::{Definition, Feature, built_in_kinds};
-use hook::Duties;
-pub use hook::{Start, hook};
+pub use hook::{Duties, Start, hook};
 pub use keys::Keys;
 pub use kind::KindParser;
 pub use launch::{

@@ -1,5 +1,6 @@
 //! The command line. Help, the manual and completions all come from here.
 
+mod host;
 mod team;
 
 use std::ffi::OsString;
@@ -11,6 +12,7 @@ use clap_complete::{ArgValueCandidates, ArgValueCompleter};
 use jiff::{SignedDuration, Span, Timestamp, Zoned, civil};
 use peerage_host::Mode;
 
+pub use self::host::{Host, HostedAgent};
 pub use self::team::{InPane, Start, Starter, Stop};
 use crate::agents::KindParser;
 use crate::completion::{agent_lists, agent_names, goal_names};
@@ -334,6 +336,9 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
     /// Report an agent's event, or with `link` speak to its plugin
     #[command(hide = true)]
     Hook(Hook),
+    /// What the libraries run for a host that embeds peerage
+    #[command(hide = true, subcommand)]
+    Host(Host),
     /// What runs in a pane that `start` opens
     #[command(hide = true, subcommand)]
     InPane(InPane),

@@ -9,6 +9,7 @@ pub mod directory;
 pub mod doctor;
 pub mod events;
 pub mod goals;
+pub mod host;
 pub mod inbox;
 pub mod manual;
 pub mod messages;

@@ -29,6 +29,9 @@ const BIND_PAUSE: Duration = Duration::from_secs(2);
 /// An agent that ends well sooner than this had no need of its tools, as with `--version`.
 const SHORTEST_SESSION: Duration = Duration::from_secs(15);
 
+pub(super) const NO_PROFILE: &str =
+    "no profile describes this program, so its messages wait in `peerage inbox`; see --kind";
+
 /// The name that an agent is to be bound to.
 #[derive(Clone)]
 struct Claim {
@@ -138,7 +141,7 @@ pub fn checked_kind(client: &Client, kind: Option<String>) -> Result<Option<Stri
 }
 
 /// The kind to bind, and the agent to equip.
-fn identify(
+pub(super) fn identify(
     profiles: &mut Profiles,
     given: Option<String>,
     command: &[OsString],
@@ -196,8 +199,7 @@ fn run_to_the_end(client: &Client, options: &Run) -> Result<Report, Problem> {
     };
     let (conversation, is_resuming) = resumed.map(|it| (it.id, it.is_loading)).unzip();
     if kind.is_none() {
-        let warning = "no profile describes this program, so its messages wait in `peerage inbox`; see --kind";
-        equipped.warnings.push(warning.to_owned());
+        equipped.warnings.push(NO_PROFILE.to_owned());
     }
     equipped.warnings.iter().for_each(|warning| report::warn(warning));
 

@@ -26,6 +26,8 @@ use crate::wire::{self, Greeting};
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long a daemon that has started may stay silent. One that is stopping needs five seconds.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(7);
+/// How long a command waits for an embedding host that may be restarting.
+const HOST_PATIENCE: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_millis(10);
 /// How often a silent daemon is looked at, to see whether it is suspended.
 const CHECK_MS: u8 = 50;
@@ -103,7 +105,7 @@ impl Client {
         if connection.greeting.protocol != wire::PROTOCOL {
             return Err(upgrade::mismatch(&connection));
         }
-        if self.starts_daemon && !self.caller.agents_only && upgrade::is_outdated(&connection) {
+        if self.starts_daemon && !self.caller.agents_only && self.may_replace(&connection) {
             self.replace_if_operator(&mut connection)?;
             return self.reach(true);
         }
@@ -115,6 +117,13 @@ impl Client {
         loop {
             if let Some(connection) = self.find_daemon()? {
                 return Ok(connection);
+            }
+            if self.home.is_hosts() {
+                if !may_start || waiting.began.elapsed() > HOST_PATIENCE {
+                    return Err(self.home.host_not_running());
+                }
+                thread::sleep(RETRY);
+                continue;
             }
             if !may_start {
                 return Err(Problem::new("daemon_not_running", "the daemon is not running"));

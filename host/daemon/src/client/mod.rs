@@ -138,7 +138,7 @@ impl Client {
                     // It listens until its store is closed.
                     peerage_providers::process::identify(connection.peer_pid).map(wait_for_exit);
                 }
-                (wire::REQUEST_INVALID, _) if may_retry && upgrade::is_outdated(&connection) => {
+                (wire::REQUEST_INVALID, _) if may_retry && self.may_replace(&connection) => {
                     self.replace()?;
                 }
                 (wire::REQUEST_INVALID, _) if upgrade::is_outdated(&connection) => {

@@ -43,6 +43,11 @@ pub fn wait_for_exit(daemon: Process) -> bool {
 }
 
 impl Client {
+    /// A gateway is its host's to restart.
+    pub(super) fn may_replace(&self, connection: &Connection) -> bool {
+        is_outdated(connection) && !self.home.is_hosts()
+    }
+
     /// An agent's call leaves the daemon alone for as long as it understands that call.
     pub(super) fn replace_if_operator(&self, connection: &mut Connection) -> Result<(), Problem> {
         let caller_info = self.ask_on::<CallerInfo>(connection, &Operation::DescribeCaller);

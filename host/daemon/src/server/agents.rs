@@ -88,23 +88,30 @@ impl Engine {
         self.driver.terminals().bindings.of(agent?).cloned()
     }
 
-    /// Whether the caller belongs to an agent that the bound one has started. Agents run their
-    /// tools in a session of their own, while a launcher shares that of the program it starts.
     fn is_nested(&mut self, caller: &Lineage, binding: &Binding) -> Result<bool, Error> {
-        let Some(bound) = caller.ancestors.iter().position(|it| it.process == binding.process)
-        else {
-            return Ok(false);
-        };
-        let mut nearest_session = None;
-        for Ancestor { process, command } in caller.ancestors[..=bound].iter().skip(1) {
-            // The program, or an interpreter and its script.
-            if self.driver.peerage().guess_kind(&command[..command.len().min(2)])?.is_some()
-                && let Ok(session) = getsid(Some(Pid::from_raw(process.pid.cast_signed())))
-                && *nearest_session.get_or_insert(session) != session
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        is_nested(caller, binding.process, |command| self.driver.peerage().guess_kind(command))
     }
+}
+
+/// Whether the caller belongs to an agent that the bound one has started. Agents run their
+/// tools in a session of their own, while a launcher shares that of the program it starts.
+pub fn is_nested<E>(
+    caller: &Lineage,
+    bound: Process,
+    mut guess_kind: impl FnMut(&[String]) -> Result<Option<String>, E>,
+) -> Result<bool, E> {
+    let Some(bound) = caller.ancestors.iter().position(|it| it.process == bound) else {
+        return Ok(false);
+    };
+    let mut nearest_session = None;
+    for Ancestor { process, command } in caller.ancestors[..=bound].iter().skip(1) {
+        // The program, or an interpreter and its script.
+        if guess_kind(&command[..command.len().min(2)])?.is_some()
+            && let Ok(session) = getsid(Some(Pid::from_raw(process.pid.cast_signed())))
+            && *nearest_session.get_or_insert(session) != session
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -1,13 +1,13 @@
 //! The daemon: one for each home. It proves who calls, keeps the store, and does what the component asks.
 
-mod agents;
+pub(crate) mod agents;
 mod bindings;
-mod channels;
-mod connections;
-mod engine;
-mod listener;
+pub(crate) mod channels;
+pub(crate) mod connections;
+pub(crate) mod engine;
+pub(crate) mod listener;
 mod lock;
-mod log;
+pub(crate) mod log;
 mod notices;
 mod requests;
 mod sources;

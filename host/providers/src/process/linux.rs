@@ -57,6 +57,13 @@ pub(crate) fn variable(pid: u32, name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(value).into_owned())
 }
 
+/// Its hard limit on file locks, if it has one.
+pub(super) fn lock_limit(pid: u32) -> Option<u64> {
+    let limits = String::from_utf8(read(pid, "limits")?).ok()?;
+    let row = limits.lines().find_map(|row| row.strip_prefix("Max file locks"))?;
+    row.split_whitespace().nth(1)?.parse().ok()
+}
+
 pub(crate) fn executable(pid: u32) -> Option<PathBuf> {
     open(pid)?.exe().ok()
 }

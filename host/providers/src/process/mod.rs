@@ -7,6 +7,7 @@ mod system;
 #[path = "macos.rs"]
 mod system;
 
+pub mod embedded;
 pub mod ending;
 
 use std::io;
@@ -104,7 +105,8 @@ pub fn lineage(pid: u32) -> Lineage {
     // When an ancestor exits, its children get a new parent, which the next attempt finds.
     for _ in 0..TRACE_ATTEMPTS {
         let (chain, rooted) = chain(pid);
-        lineage.marked |= chain.iter().any(|status| status.is_keeper);
+        lineage.marked |= chain.iter().any(|status| status.is_keeper)
+            || embedded::is_marked(pid, chain.iter().skip(1).map(|it| it.process.pid));
         let chain: Vec<Process> = chain.into_iter().map(|status| status.process).collect();
         lineage.ancestors = chain
             .iter()

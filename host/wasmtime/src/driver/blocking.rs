@@ -6,17 +6,20 @@ use super::Driver;
 use crate::values::*;
 use crate::{Error, Peerage, Store, Terminals};
 
-/// How often [`Driver::poll`] asks to be called while jobs run on other threads.
-const JOB_POLL: Duration = Duration::from_millis(5);
+/// How often [`Driver::poll`] asks to be called while jobs run on other threads, or it serves.
+pub(super) const JOB_POLL: Duration = Duration::from_millis(5);
 
 impl<S: Store, T: Terminals> Driver<S, T> {
     /// Opens the exchange and reads the store.
     pub fn open(peerage: Peerage, store: S, terminals: T) -> Result<Self, Error> {
-        let mut driver = Self::new(peerage, store, terminals);
-        driver.open_exchange()?;
-        match driver.call(&Caller::operator(), &Request::Ready)? {
+        Self::new(peerage, store, terminals).opened()
+    }
+
+    pub(super) fn opened(mut self) -> Result<Self, Error> {
+        self.open_exchange()?;
+        match self.call(&Caller::operator(), &Request::Ready)? {
             Reply::Refused(problem) => Err(problem.into()),
-            _ => Ok(driver),
+            _ => Ok(self),
         }
     }
 
@@ -112,8 +115,30 @@ impl<S: Store, T: Terminals> Driver<S, T> {
     /// Does what is due, and returns how long until more is. With `None`, nothing is until the next call.
     pub fn poll(&mut self) -> Result<Option<Duration>, Error> {
         self.notify(Peerage::tick)?;
-        let for_jobs = (!self.exchange.jobs.is_empty()).then_some(JOB_POLL);
-        Ok(self.tick_in().into_iter().chain(for_jobs).min())
+        let is_listening = !self.exchange.jobs.is_empty() || self.serving.is_some();
+        Ok(self.tick_in().into_iter().chain(is_listening.then_some(JOB_POLL)).min())
+    }
+
+    /// Does all that comes due in this time, and sleeps in between.
+    pub fn run_for(&mut self, time: Duration) -> Result<(), Error> {
+        let began = std::time::Instant::now();
+        self.poll()?;
+        while let Some(left) = time.checked_sub(began.elapsed()) {
+            self.pause(left)?;
+            self.poll()?;
+        }
+        Ok(())
+    }
+
+    /// Waits until there is something to do, or for this long.
+    fn pause(&mut self, longest: Duration) -> Result<(), Error> {
+        let pause = self.tick_in().map_or(longest, |due| due.min(longest));
+        match (self.exchange.jobs.is_empty(), self.serving.is_some()) {
+            (true, _) => self.take_line(pause),
+            (false, true) => self.take_line(pause.min(JOB_POLL)),
+            (false, false) => self.take_finished_job(pause),
+        }
+        .map(drop)
     }
 
     fn perform_all(&mut self) -> Result<(), Error> {
@@ -133,8 +158,7 @@ impl<S: Store, T: Terminals> Driver<S, T> {
             }
             match (self.exchange.jobs.is_empty(), self.tick_in()) {
                 (true, None) => return Err(Error::Trap("it left a call unanswered".into())),
-                (true, Some(pause)) => std::thread::sleep(pause),
-                (false, pause) => drop(self.take_finished_job(pause.unwrap_or(JOB_POLL))?),
+                (_, due) => self.pause(due.unwrap_or(JOB_POLL))?,
             }
             self.poll()?;
         }

@@ -22,6 +22,8 @@ pub(super) struct Origin {
     effect: u64,
     is_handover: bool,
     ordered_at_ms: u64,
+    /// Of a look, until the gateway has been asked about this agent's channel.
+    looks_at: Option<Binding>,
 }
 
 /// Nothing says how far a host got before it panicked.
@@ -74,13 +76,27 @@ impl<S: Store, T: Terminals> Driver<S, T> {
                 let outcome = guarded(|| on_terminals(&mut self.terminals, &order, waited_ms));
                 self.finish_job(id, outcome)?;
             }
-            None => return self.take_finished_job(Duration::ZERO),
+            None => {
+                return Ok(
+                    self.take_finished_job(Duration::ZERO)? || self.take_line(Duration::ZERO)?
+                );
+            }
         }
         Ok(true)
     }
 
     /// Reports a job that was started. Only its first outcome counts.
-    pub fn finish_job(&mut self, id: u64, outcome: JobOutcome) -> Result<(), Error> {
+    pub fn finish_job(&mut self, id: u64, mut outcome: JobOutcome) -> Result<(), Error> {
+        if let (Some(serving), JobOutcome::Action(Outcome::Seen(view))) =
+            (&mut self.serving, &outcome)
+            && let Some(binding) = self.exchange.jobs.get_mut(&id).and_then(|it| it.looks_at.take())
+        {
+            // Typing could get round a channel's refusal, so a look with no word of it is none.
+            let Err(problem) = serving.complete_look(id, binding, view.clone()) else {
+                return Ok(());
+            };
+            outcome = Outcome::Failed(problem.reason).into();
+        }
         let Some(Origin { effect, is_handover, .. }) = self.exchange.jobs.remove(&id) else {
             return Ok(());
         };
@@ -127,9 +143,18 @@ impl<S: Store, T: Terminals> Driver<S, T> {
             };
             self.last_job += 1;
             let is_handover = matches!(order, JobOrder::HandOver(_));
-            let origin =
-                Origin { effect, is_handover, ordered_at_ms: self.clock.now().monotonic_ms };
+            let looks_at = match &order {
+                JobOrder::Look(binding) if self.serving.is_some() => Some(binding.clone()),
+                _ => None,
+            };
+            let ordered_at_ms = self.clock.now().monotonic_ms;
+            let origin = Origin { effect, is_handover, ordered_at_ms, looks_at };
             self.exchange.jobs.insert(self.last_job, origin);
+            if let (JobOrder::HandOver(order), Some(serving)) = (&order, &mut self.serving)
+                && serving.hand_over(self.last_job, order)
+            {
+                continue;
+            }
             jobs.push(Job { id: self.last_job, order });
         }
         if !jobs.is_empty() {

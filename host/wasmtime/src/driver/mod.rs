@@ -2,12 +2,14 @@
 
 mod blocking;
 mod effects;
+mod serving;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use self::effects::{Origin, Work};
+use self::serving::Serving;
 use crate::values::*;
 use crate::{Clock, Error, Peerage, Store, Terminals};
 
@@ -35,6 +37,7 @@ pub struct Driver<S, T> {
     last_ticket: u64,
     last_job: u64,
     exchange: Outstanding,
+    serving: Option<Serving>,
 }
 
 /// All that is under way in one exchange.
@@ -52,13 +55,23 @@ impl<S: Store, T: Terminals> Driver<S, T> {
     /// A driver with no exchange yet. Most hosts want [`Driver::open`].
     pub fn new(peerage: Peerage, store: S, terminals: T) -> Self {
         let (clock, exchange) = Default::default();
-        Self { peerage, store, terminals, clock, last_ticket: 0, last_job: 0, exchange }
+        Self {
+            peerage,
+            store,
+            terminals,
+            clock,
+            last_ticket: 0,
+            last_job: 0,
+            exchange,
+            serving: None,
+        }
     }
 
     /// Opens an exchange, whose first event reads the store. An earlier one's calls stay unanswered.
     pub fn open_exchange(&mut self) -> Result<(), Error> {
         let mut options = Options::for_all_actions();
-        options.actions.extend(self.terminals.hands_over().then(|| effects::HAND_OVER.into()));
+        let hands_over = self.terminals.hands_over() || self.serving.is_some();
+        options.actions.extend(hands_over.then(|| effects::HAND_OVER.into()));
         self.peerage.open(&options)?;
         self.exchange = Outstanding::default();
         self.terminals.declarations().iter().try_for_each(|it| self.peerage.declare(it))
@@ -118,7 +131,10 @@ impl<S: Store, T: Terminals> Driver<S, T> {
             let reader = self.exchange.readers.remove(&ticket);
             let reader = reader.filter(|_| matches!(reply, Reply::Done(_)));
             let output = reader.map(|read| read(&mut self.peerage, ticket)).transpose()?;
-            self.exchange.answers.insert(ticket, (reply, output));
+            if !self.serving.as_mut().is_some_and(|it| it.pass_on(ticket, &reply, output.as_ref()))
+            {
+                self.exchange.answers.insert(ticket, (reply, output));
+            }
         }
         self.hand_out(step.effects)
     }

@@ -4,7 +4,8 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
 
-use peerage_host::{HandoverOutcome, TurnReport};
+use peerage_host::{HandoverOutcome, Problem, TurnReport};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::channel;
@@ -13,8 +14,9 @@ use super::reporter::Reporter;
 use super::rules::{Happening, Statement};
 use super::status;
 use crate::agents::context::Context;
-use crate::agents::definition::Integration;
+use crate::agents::definition::{Definition, Integration};
 use crate::client::Client;
+use crate::home::Home;
 use crate::wire::ChannelRole;
 
 /// Work that has no report of its own, such as a side chat's, counts as finished after this.
@@ -34,6 +36,7 @@ pub struct Duties {
 /// A journal that `run` follows.
 pub struct Followed {
     assignment: Assignment,
+    kind: String,
     rules: Integration,
     conversation: String,
 }
@@ -46,7 +49,7 @@ impl Followed {
         let folder = context.folder().map(|it| it.to_string_lossy().into_owned());
         let facts = json!({"folder": folder, "session": conversation, "short_session": conversation.get(..8)});
         let assignment = Assignment::from_its_end(rules.journal.as_ref()?.pattern(&facts)?);
-        Some(Self { assignment, rules, conversation })
+        Some(Self { assignment, kind: context.definition.kind.clone(), rules, conversation })
     }
 
     /// Its records do not name their conversation, so the reports are given that here.
@@ -88,6 +91,36 @@ impl Duties {
             thread::spawn(move || status::relay(&bodies, finish_delay, report));
         };
         (Start(Box::new(start)), sink)
+    }
+}
+
+/// Duties as an argument, for an agent that no `run` stays with.
+#[derive(Serialize, Deserialize)]
+struct HandedOn {
+    has_finishes: bool,
+    /// Its kind, its conversation and its place.
+    journal: Option<(String, String, Assignment)>,
+    refusal: Option<String>,
+}
+
+impl Duties {
+    /// Nothing if there are none that need no terminal.
+    pub fn handed_on(self) -> Option<String> {
+        let Self { has_finishes, journal, refusal, .. } = self;
+        let journal = journal.map(|it| (it.kind, it.conversation, it.assignment));
+        (has_finishes || journal.is_some() || refusal.is_some())
+            .then(|| json!(HandedOn { has_finishes, journal, refusal }).to_string())
+    }
+
+    pub fn taken_over(home: &Home, text: &str) -> Result<Self, Problem> {
+        let invalid = |it| Problem::new("usage", format!("{it}; see `peerage host launch`"));
+        let HandedOn { has_finishes, journal, refusal } =
+            serde_json::from_str(text).map_err(invalid)?;
+        let journal = journal.and_then(|(kind, conversation, assignment)| {
+            let rules = Definition::find(home, &kind).ok()??.integration;
+            Some(Followed { assignment, kind, rules, conversation })
+        });
+        Ok(Self { has_hooks: false, has_finishes, journal, refusal })
     }
 }
 

@@ -61,13 +61,13 @@ pub fn send(client: &Client, report: &TurnReport) -> Option<Reported> {
 
 fn is_outage(problem: &Problem) -> bool {
     let code = problem.code.as_str();
-    ["daemon_", "store_"].iter().any(|start| code.starts_with(start))
+    ["daemon_", "host_", "store_"].iter().any(|start| code.starts_with(start))
         || [OUTCOME_UNKNOWN, wire::TOO_MANY_CONNECTIONS].contains(&code)
 }
 
 /// Hooks from `setup` also run in sessions that peerage has never heard of.
 fn is_bound(client: &Client) -> bool {
-    peerage_daemon::server::runs_under_an_agent(&client.home)
+    client.home.is_hosts() || peerage_daemon::server::runs_under_an_agent(&client.home)
 }
 
 /// Sends reports in their order, from a thread of its own.
