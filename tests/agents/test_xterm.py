@@ -1,4 +1,4 @@
-"""Real agents on the JavaScript library's adapter for xterm.js, with no daemon and no hooks."""
+"""Real agents on the JavaScript library's adapter for xterm.js, with no daemon."""
 
 import subprocess
 

@@ -28,6 +28,12 @@ function throwLater(error: unknown): void {
   });
 }
 
+/** A call's whole reply and, if that is `done`, its typed result if it has one. */
+export interface Answered {
+  reply: Reply;
+  result?: unknown;
+}
+
 /** Runs an exchange: it performs effects side by side, and keeps a timer while messages wait. */
 export class Driver {
   private tickets = 0n;
@@ -35,7 +41,7 @@ export class Driver {
   private failure?: Error;
   private readonly waiting = new Map<
     bigint,
-    { method: string; resolve(value: never): void; reject(error: Error): void }
+    { method: string; resolve(value: Answered): void; reject(error: Error): void }
   >();
 
   private constructor(
@@ -64,15 +70,35 @@ export class Driver {
   }
 
   /** Makes a call of either version of the WIT. A refusal is thrown; `problemOf` gives its code. */
-  call<M extends keyof Calls>(caller: Caller, method: M, ...rest: Calls[M]): Promise<Answer<M>> {
-    return new Promise((resolve, reject) => {
+  async call<M extends keyof Calls>(
+    caller: Caller,
+    method: M,
+    ...rest: Calls[M]
+  ): Promise<Answer<M>> {
+    const { reply, result } = await this.forward(caller, method, rest).answered;
+    if (reply.tag === "refused")
+      throw Object.assign(new Error(reply.val.reason), { payload: reply.val });
+    return (`${method}Result` in this.additions ? result : reply.val) as Answer<M>;
+  }
+
+  /** Makes a call for a server: a refusal is a reply, and `cancel` says that the caller has gone. */
+  forward(
+    caller: Caller,
+    method: string,
+    rest: unknown[],
+  ): { answered: Promise<Answered>; cancel(): void } {
+    const ticket = ++this.tickets;
+    const answered = new Promise<Answered>((resolve, reject) => {
       if (this.failure) throw this.failure;
-      const ticket = ++this.tickets;
       const call = { ticket, now: this.clock.now(), caller };
       this.invoke(method, ...checkedArguments(method, [call, ...rest]));
       this.waiting.set(ticket, { method, resolve, reject });
       this.advance(() => {});
     });
+    return {
+      answered,
+      cancel: () => void (this.waiting.has(ticket) && this.notify("cancel", ticket)),
+    };
   }
 
   /** Gives the component an event such as `changed`, with the arguments that follow `now`. */
@@ -191,9 +217,8 @@ export class Driver {
   private answer(ticket: bigint, reply: Reply): void {
     const call = this.waiting.get(ticket);
     const typed = `${call?.method}Result`;
-    if (reply.tag === "refused")
-      call?.reject(Object.assign(new Error(reply.val.reason), { payload: reply.val }));
-    else call?.resolve((typed in this.additions ? this.invoke(typed, ticket) : reply.val) as never);
+    const isTyped = reply.tag === "done" && typed in this.additions;
+    call?.resolve({ reply, result: isTyped ? this.invoke(typed, ticket) : undefined });
     this.waiting.delete(ticket);
   }
 

@@ -16,7 +16,7 @@ mod watchdog;
 
 pub use clock::Clock;
 pub use component::{Component, WASM, WASM_SHA256};
-pub use driver::Driver;
+pub use driver::{Driver, Threaded};
 pub use error::Error;
 pub use instance::{Budget, Peerage};
 pub use store::{MemoryStore, Store};

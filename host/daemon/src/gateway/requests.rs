@@ -36,7 +36,7 @@ impl Desk {
         Self { host, channels, calls: HashMap::new() }
     }
 
-    pub fn receive(&mut self, Incoming { connection, request, lineage, responder }: Incoming) {
+    pub fn receive(&mut self, Incoming { connection, request, lineage, responder, .. }: Incoming) {
         // One that the kernel hides has no ancestors, and is unproven.
         let lineage = lineage.unwrap_or_default();
         let CallerOptions { acting_as, goal, .. } = request.caller;

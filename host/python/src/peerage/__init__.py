@@ -6,6 +6,7 @@ from peerage.callers import OPERATOR, agent
 from peerage.clocks import Clock
 from peerage.component import Peerage, ProblemError
 from peerage.driver import Driver
+from peerage.gateway import Gateway, Launch
 from peerage.stores import AsyncStore, MemoryStore, Store
 from peerage.terminals import AsyncTerminals, Terminals
 
@@ -17,6 +18,8 @@ __all__ = [
     "Clock",
     "ClosedError",
     "Driver",
+    "Gateway",
+    "Launch",
     "MemoryStore",
     "Peerage",
     "ProblemError",

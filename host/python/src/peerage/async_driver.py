@@ -95,20 +95,24 @@ class AsyncDriver(AsyncCalls):
         return await self.call(caller, "collect", message_ids, any, timeout_ms)
 
     async def _call(self, caller: Caller, method: str, *arguments: Any) -> Any:
+        return answer_of(await self.forward(caller, method, *arguments))
+
+    async def forward(self, caller: Caller, method: str, *arguments: Any) -> Reply:
+        """Makes a call for a server: a refusal is a reply, and a typed result is that of `done`."""
         if self._is_closed:
             raise self._closed_error()
         ticket = self._exchange.begin(caller, method, *arguments)
         answered = self._waiting[ticket] = self._loop.create_future()
         self._advance()
         try:
-            reply = await answered
+            reply: Reply | None = await answered
         except asyncio.CancelledError:
             if self._waiting.pop(ticket, None):
                 self._notify("cancel", ticket)
             raise
         if reply is None:
             raise self._closed_error()
-        return answer_of(reply)
+        return reply
 
     def _notify(self, event: str, *arguments: Any) -> None:
         if self._is_closed:

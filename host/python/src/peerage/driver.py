@@ -3,10 +3,13 @@
 import inspect
 import time
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from peerage._calls import BlockingCalls
 from peerage._exchange import Exchange, Job, answer_of, letter
+from peerage._threads import Threads
 from peerage.callers import OPERATOR, agent
 from peerage.clocks import SystemClock
 from peerage.component import Peerage
@@ -17,15 +20,30 @@ from peerage.types import Caller, Collection, Mode, Receipt, Reply, RequestStatu
 # Programs import all of these from here too.
 __all__ = ["OPERATOR", "Driver", "MemoryStore", "Store", "Terminals", "agent"]
 
+#: How often `poll` asks to be called while jobs run on other threads.
+_JOB_POLL_SECONDS = 0.005
+
 
 class Driver(BlockingCalls):
-    """Runs an exchange. Held messages go out inside `call`, or when the host calls `poll`."""
+    """Runs an exchange. Held messages go out inside `call`, or when the host calls `poll`.
 
-    def __init__(self, peerage: Peerage, store: Store, terminals: Terminals | None = None) -> None:
+    With `threads`, each method of the terminals runs on a thread of its own, side by side with
+    others. One that hangs then makes only its own agent unreachable.
+    """
+
+    def __init__(
+        self,
+        peerage: Peerage,
+        store: Store,
+        terminals: Terminals | None = None,
+        *,
+        threads: bool = False,
+    ) -> None:
         self._clock = SystemClock()
         self._exchange = Exchange(peerage, store, terminals, self._clock)
         self._replies: dict[int, Reply] = {}
         self._jobs: deque[Job] = deque()
+        self._threads = Threads(self._exchange.perform) if threads else None
         self.call(OPERATOR, "ready")
 
     def send(
@@ -60,13 +78,19 @@ class Driver(BlockingCalls):
     def poll(self) -> float | None:
         """Does what is due, and returns the seconds until more is; None until the next call."""
         self.notify("tick")
-        return self._due_in()
+        due_in = self._due_in()
+        if self._threads and self._threads.is_busy:
+            return _JOB_POLL_SECONDS if due_in is None else min(due_in, _JOB_POLL_SECONDS)
+        return due_in
 
     def _call(self, caller: Caller, method: str, *arguments: Any) -> Any:
         ticket = self._exchange.begin(caller, method, *arguments)
         self._advance()
         while ticket not in self._replies:
-            time.sleep(self._due_in() or 0)
+            if self._threads:
+                self._take_finished(within=self._due_in() or _JOB_POLL_SECONDS)
+            else:
+                time.sleep(self._due_in() or 0)
             self.poll()
         return answer_of(self._replies.pop(ticket))
 
@@ -83,13 +107,26 @@ class Driver(BlockingCalls):
             replies, jobs = self._exchange.step()
             self._replies.update(replies)
             self._jobs.extend(jobs)
-            if not self._jobs:
+            if self._jobs:
+                self._begin(self._jobs.popleft())
+            elif not self._take_finished(within=0):
                 return
-            self._carry_out(self._jobs.popleft())
 
-    def _carry_out(self, job: Job) -> None:
+    def _begin(self, job: Job) -> None:
+        if self._threads and not job.is_for_store:
+            self._threads.start(job)
+        else:
+            self._report(job, partial(self._exchange.perform, job))
+
+    def _take_finished(self, within: float) -> bool:
+        finished = self._threads and self._threads.finished(within)
+        if finished:
+            self._report(finished[0], finished[1].result)
+        return bool(finished)
+
+    def _report(self, job: Job, outcome: Callable[[], Any]) -> None:
         try:
-            result = self._exchange.perform(job)
+            result = outcome()
             if inspect.isawaitable(result):
                 if inspect.iscoroutine(result):
                     result.close()

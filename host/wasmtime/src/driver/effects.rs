@@ -27,7 +27,7 @@ pub(super) struct Origin {
 }
 
 /// Nothing says how far a host got before it panicked.
-fn guarded<T: From<Outcome>>(act: impl FnOnce() -> T) -> T {
+pub(super) fn guarded<T: From<Outcome>>(act: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(act))
         .unwrap_or_else(|_| Outcome::Uncertain("the host panicked".into()).into())
 }
@@ -46,7 +46,11 @@ fn on_store(store: &mut impl Store, action: &Action) -> Outcome {
     })
 }
 
-fn on_terminals(terminals: &mut impl Terminals, order: &JobOrder, waited_ms: u64) -> JobOutcome {
+pub(super) fn on_terminals(
+    terminals: &mut impl Terminals,
+    order: &JobOrder,
+    waited_ms: u64,
+) -> JobOutcome {
     JobOutcome::Action(match order {
         JobOrder::Look(binding) => terminals.look(binding),
         JobOrder::Read(order) => terminals.read(order),

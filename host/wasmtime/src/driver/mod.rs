@@ -3,6 +3,7 @@
 mod blocking;
 mod effects;
 mod serving;
+mod threaded;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use self::effects::{Origin, Work};
 use self::serving::Serving;
+pub use self::threaded::Threaded;
 use crate::values::*;
 use crate::{Clock, Error, Peerage, Store, Terminals};
 

@@ -1,0 +1,4 @@
+export { FileStore } from "./file-store.js";
+export { Gateway } from "./gateway.js";
+export type { Launch, LaunchOptions } from "./launch.js";
+export type { GatewayOptions } from "./pipe.js";
