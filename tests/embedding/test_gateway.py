@@ -145,12 +145,21 @@ def test_bad_requests_get_clear_errors(host):
 
 def test_a_caller_that_goes_no_longer_waits(host):
     first, second = host.agent(), host.agent()
-    first.write(f"{BINARY} ask {second.name} ping </dev/null >/dev/null & echo $!")
+    ping = first(f"ask {second.name} ping --timeout 0")["message_id"]
+    pong = second(f"ask {first.name} pong --timeout 0")["message_id"]
+    # It is the one to be refused if it comes during a try of the other's, and then comes again.
+    waiting = f"while :; do {BINARY} collect {ping}; done"
+    first.write(f"setsid sh -c '{waiting}' </dev/null >/dev/null 2>&1 & echo $!")
     waiter = first.read()
-    received(second)
-    assert second(f"ask {first.name} pong --timeout 1")["error_code"] == "circular_wait"
-    os.kill(waiter, signal.SIGKILL)
-    until(lambda: second(f"ask {first.name} pong --timeout 1").get("error_code") != "circular_wait")
+
+    def is_waited_for():
+        return second(f"collect {pong} --timeout 0.05").get("error_code") == "circular_wait"
+
+    try:
+        until(is_waited_for)
+    finally:
+        os.killpg(waiter, signal.SIGKILL)
+    until(lambda: not is_waited_for())
 
 
 def test_a_gateway_that_is_killed_is_replaced(host):
