@@ -17,7 +17,7 @@ use crate::registry::Registry;
 use crate::requests::{Followers, Waiters};
 use crate::runtime::{Guard, Runtime};
 use crate::screen::Profiles;
-use crate::store::{Batch, STORE_RETRY_MS, Store, keys, records};
+use crate::store::{Batch, Queue, STORE_RETRY_MS, Store, keys, records};
 use crate::turns::TurnRecord;
 use crate::wit::{Address, Options, Problem};
 
@@ -77,7 +77,9 @@ impl Context {
 
     fn pass_on(self: &Rc<Self>, session: &Session, news: News) {
         self.journal.touch_agent(session.agent());
-        self.links.touch(session.agent());
+        if session.has_ended() || !self.store.queue(session.agent(), Queue::is_empty) {
+            self.links.touch(session.agent());
+        }
         match news {
             News::Looked { before, look } => {
                 if !session.is_shared() && look.reading().is_some_and(|reading| reading.shared) {

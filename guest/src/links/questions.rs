@@ -10,8 +10,8 @@ use crate::wit::Problem;
 
 /// How long a node has to answer, when it may have to wait 1.5 s for a look.
 pub const LOOK_MS: u64 = 2_500;
-/// The same for one that has not been answering.
-const SILENT_LOOK_MS: u64 = 100;
+/// How long a link needs to hear from its nodes, once it has begun.
+const GREETING_MS: u64 = 1_000;
 
 pub struct Asked {
     pub question: Question,
@@ -46,7 +46,7 @@ pub async fn ask_within(
 ) -> Result<Answer, Problem> {
     let asked_at = cx.runtime.now();
     let answer = cx.runtime.before(cx.runtime.after(timeout_ms), ask(link, peer, question)).await;
-    let is_unheard = peer.contact.get().heard_at().is_none_or(|at| at < asked_at);
+    let is_unheard = peer.contact.get().heard_at().is_none_or(|at| at <= asked_at);
     if answer.is_none() && is_unheard && peer.is_live(cx.runtime.now()) {
         peer.change_contact(|contact| contact.is_doubted = true);
         link.touch_all(cx);
@@ -54,11 +54,11 @@ pub async fn ask_within(
     answer.unwrap_or_else(|| Err(peer.absence()))
 }
 
-/// How long to wait for a node, if that is `timeout_ms` for one that is there. A new link's nodes may be.
+/// How long to wait for a node: `timeout_ms` if it is there, and not at all if it is known to be silent.
 pub fn patience_ms(cx: &Context, link: &Link, peer: &Peer, timeout_ms: u64) -> u64 {
     match peer.is_live(cx.runtime.now()) {
         true => timeout_ms,
-        false => LOOK_MS.saturating_sub(cx.runtime.since(link.began_at)).max(SILENT_LOOK_MS),
+        false => GREETING_MS.saturating_sub(cx.runtime.since(link.began_at)),
     }
 }
 

@@ -21,6 +21,7 @@ struct Standing {
     placement: Placement,
     placement_mark: u64,
     waits: Vec<Wait>,
+    waits_mark: u64,
 }
 
 /// The frames that are due, for one guest or for all other nodes.
@@ -37,8 +38,13 @@ pub async fn due(cx: &Rc<Context>, link: &Link, guest: Option<&str>) -> Vec<Fram
         target,
         request: cx.store.id_of_number(number),
     });
-    let standing =
-        Standing { placement_mark: mark_of(&placement), placement, waits: waits.collect() };
+    let waits: Vec<_> = waits.collect();
+    let standing = Standing {
+        placement_mark: mark_of(&placement),
+        placement,
+        waits_mark: mark_of(&waits),
+        waits,
+    };
     let mut frames = Vec::new();
     for peer in served(link, guest) {
         let items = match link.deals_with(&peer) {
@@ -155,7 +161,7 @@ async fn items_for(cx: &Context, link: &Link, peer: &Peer, standing: &Standing) 
     for item in outbox.replies.drain(..) {
         items.push(&item, false);
     }
-    let waits = mark_of(&standing.waits);
+    let waits = standing.waits_mark;
     let has_news = std::mem::replace(&mut outbox.waits, waits) != waits || !items.texts.is_empty();
     if !has_news && outbox.heartbeat_at > now {
         return None;

@@ -64,7 +64,7 @@ pub async fn refresh(cx: &Context, agents: &[Address]) {
                 .filter(|it| peer.has_run(it) && is_old(it))
                 .map(|it| (*it).clone())
                 .collect();
-            // What a node said before it fell silent may be out of date, so it is asked in any case.
+            // One that has yet to be heard may have other agents by now.
             if !wanted.is_empty() || !peer.is_live(cx.runtime.now()) {
                 looks.push(look(cx, Rc::clone(&link), peer, wanted));
             }
@@ -75,6 +75,10 @@ pub async fn refresh(cx: &Context, agents: &[Address]) {
 
 async fn look(cx: &Context, link: Rc<Link>, peer: Rc<Peer>, agents: Vec<String>) {
     let timeout_ms = questions::patience_ms(cx, &link, &peer, LOOK_MS);
+    if timeout_ms == 0 {
+        peer.outbox.borrow_mut().prompt(REUSE_MS);
+        return link.to_send.notify();
+    }
     let answer =
         questions::ask_within(cx, (&link, &peer), Question::Look(agents), timeout_ms).await;
     let Ok(Answer::Rows { wall_ms, rows }) = answer else { return };
