@@ -4,9 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from support import Fake, Peerage, Pty, Tmux
+from support import ROOT, Fake, Peerage, Pty, Tmux
 from support.browser import Browser
 from support.mcp import Client
+
+# These drive other projects' programs, which now and then drop a key, a click or a command.
+SECOND_CHANCES = ["tests/agents", "tests/editors/test_vscode.py", "tests/e2e/test_hosts.py"]
+
+
+def pytest_collection_modifyitems(items):
+    """Such a test runs once more if a wait ran out, and never for a wrong value."""
+    for item in items:
+        if any(item.path.is_relative_to(ROOT / path) for path in SECOND_CHANCES):
+            item.add_marker(pytest.mark.flaky(reruns=1, only_rerun="NeverHappened"))
 
 
 @pytest.fixture

@@ -73,9 +73,7 @@ def test_zellij_keeps_to_its_declaration_and_is_found_under_a_new_name(peerage, 
     with contextlib.closing(Zellij(peerage, pty, seat.command)) as zellij:
         launcher = shlex.join(map(str, [*zellij.program, "-s", zellij.name, "run", "-c", "--"]))
         assert peerage("conform", "--terminal", launcher)["rules"] == {"V:zellij": True}
-        zellij("action", "rename-session", "new name")
-        zellij.name = "new name"
-        until(zellij.focused)
+        zellij.rename("new name")
         pane = start(seat, Fake(peerage, "api"))
         peerage("focus", "api")
         assert zellij.focused() == pane

@@ -51,6 +51,20 @@ for (;;) {
   }
 }
 """
+# The editor may put the Explorer back while it starts, and only a running extension fills its views.
+OPEN_VIEWS = """
+const deadline = Date.now() + a[0] * 1000, short = {timeout: 5000};
+const views = page.locator('[id="workbench.view.extension.peerage"]');
+for (;;) {
+  try {
+    if (!(await views.isVisible())) await page.locator('.activitybar a[aria-label^=peerage]').click(short);
+    await views.locator('.message:visible, .monaco-list-row', {hasText: /^(?!There is no data)./}).first().waitFor(short);
+    break;
+  } catch (error) {
+    if (Date.now() > deadline) throw error;
+  }
+}
+"""
 
 
 class CodeServer:
@@ -94,9 +108,7 @@ class CodeServer:
 
     def open(self, query: str) -> None:
         self.browser("await page.goto(a[0])", f"{self.url}/?{query}")
-        self.browser("await page.locator('.activitybar a[aria-label^=peerage]').click()")
-        # Only a running extension fills its views.
-        self.browser.shows(f".sidebar .message, {ROW}", "a")
+        self.browser(OPEN_VIEWS, PATIENCE)
 
     def reload(self) -> None:
         """By the editor's command, which first saves its layout."""

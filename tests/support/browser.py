@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from support.peerage import ROOT
+from support.peerage import ROOT, NeverHappened
 
 
 class Browser:
@@ -21,6 +21,8 @@ class Browser:
         answer = json.loads(self.process.stdout.readline())
         if "error" in answer:
             self.picture("failure")
+        if answer.get("error", "").startswith("TimeoutError"):
+            raise NeverHappened(answer["error"])
         assert "error" not in answer, answer["error"]
         return answer.get("value")
 

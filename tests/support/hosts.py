@@ -42,6 +42,17 @@ class Zellij:
             (it.split()[1].removeprefix("terminal_") for it in rows if "terminal_" in it), None
         )
 
+    def rename(self, name):
+        """Zellij does not say whether it took an action, but its socket does."""
+
+        def is_renamed():
+            self("action", "rename-session", name)
+            return any((self.peerage.folder / "z").rglob(name))
+
+        until(is_renamed, pause=1)
+        self.name = name
+        until(self.focused)
+
     def open_tab(self):
         before, layout = self.focused(), self.peerage.folder / "tab.kdl"
         # With the session's own layout, it would run the first pane's command again.

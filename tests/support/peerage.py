@@ -13,11 +13,16 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 TOOLS = Path(os.environ.get("PEERAGE_TOOLS", CACHE / "peerage-tools"))
 
 
+class NeverHappened(AssertionError):
+    """A wait ran out, as against a wrong value."""
+
+
 def until(condition, what=None, seconds=PATIENCE, pause=0.02):
     """Polls until the condition gives something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, what() if what else "it never happened"
+        if time.monotonic() >= deadline:
+            raise NeverHappened(what() if what else "it never happened")
         time.sleep(pause)
     return value
 
