@@ -170,3 +170,28 @@ fn the_longest_message_crosses_in_parts_in_any_order() {
     };
     assert!(inbox.receipts[0].body == body);
 }
+
+/// The stores of three nodes that had all stopped, and one frame that was on its way.
+#[test]
+fn stores_and_frames_of_the_first_version_of_links_still_work() {
+    let saved: Value = serde_json::from_str(include_str!("../../data/links-1.json")).unwrap();
+    let mut network = network();
+    for (at, node) in network.nodes.iter_mut().enumerate() {
+        node.store = serde_json::from_value(saved["stores"][at].clone()).unwrap();
+        node.crash(at as u64, 0);
+    }
+    let frame = Frame {
+        to: String::new(),
+        data: saved["frame"].as_str().unwrap().into(),
+        is_durable: true,
+    };
+    take(&mut network, Flight { from: 1, to: 0, frame });
+    assert_eq!(stored(&network).last().unwrap()["body"], "on its way");
+    network.run(1_000);
+    network.nodes[2].end_turn("c");
+    network.run(3_000);
+    let written = network.pastes.iter().map(|(at, it)| (*at, it.text.lines().nth(1).unwrap()));
+    let mut written: Vec<_> = written.collect();
+    written.sort_unstable();
+    assert_eq!(written, [(0, "on its way"), (2, "stored there")]);
+}
