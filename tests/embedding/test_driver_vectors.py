@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from support import ROOT
+from support.peerage import BINARY
 
 HOSTS = ROOT / "tests/conformance/hosts"
 
@@ -20,8 +21,8 @@ def goes_past_the_driver(step):
 
 @pytest.mark.parametrize(
     "command",
-    [["node", HOSTS / "node_driver.js"], [sys.executable, HOSTS / "python_driver.py"]],
-    ids=["javascript", "python"],
+    [["node", HOSTS / "node_driver.js"], [sys.executable, HOSTS / "python_driver.py"], [BINARY, "conform", "--serve", "--driver"]],
+    ids=["javascript", "python", "rust"],
 )
 def test_the_vectors_pass_through_the_driver(bare, command):
     files = (ROOT / "tests/conformance/vectors").glob("*.json")

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod driven;
 mod hosts;
 mod matching;
 mod probe;
@@ -84,5 +85,11 @@ pub fn check_host(
 /// Speaks the line protocol on standard input and output, until the input ends.
 pub fn serve(component: Component) -> Result<(), Problem> {
     Reference::new(component)?.serve();
+    Ok(())
+}
+
+/// The same through the library's driver, for the vectors that leave the host's side to it.
+pub fn serve_driven(component: Component) -> Result<(), Problem> {
+    driven::Driven::new(component)?.serve();
     Ok(())
 }

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::hosts::Host;
 
 #[derive(Deserialize)]
-struct Line {
+pub struct Line {
     method: String,
-    args: Vec<Value>,
+    pub args: Vec<Value>,
 }
 
 /// The methods of 1.0.0 that are not calls with a ticket, with the WIT's parameters.
@@ -69,25 +69,49 @@ impl Reference {
     }
 
     fn answer(&mut self, line: &str) -> String {
-        let answer = serde_json::from_str(&well_formed(line)).and_then(|line| self.perform(&line));
+        let answer = Line::read(line).and_then(|line| match line.call()? {
+            Some((call, request)) => Ok(answer(self.peerage.call(&call, &request))),
+            None => line.perform(&mut self.peerage, &self.component),
+        });
         answer.unwrap_or_else(|error| json!({"error": error.to_string()})).to_string()
     }
+}
 
-    fn perform(&mut self, Line { method, args }: &Line) -> serde_json::Result<Value> {
-        let (peerage, name) = (&mut self.peerage, method.rsplit('.').next().unwrap_or_default());
-        if let Some((call, rest)) =
-            args.split_first().filter(|(call, _)| call.get("ticket").is_some())
-        {
-            let name = name.replace('-', "_");
-            let request =
-                if rest.is_empty() { Request::deserialize(json!(name)) } else { case(&name, rest) };
-            return Ok(answer(peerage.call(&Call::deserialize(call)?, &request?)));
-        }
+impl Line {
+    pub fn read(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(&well_formed(text))
+    }
+
+    /// Without its resource or interface.
+    pub fn name(&self) -> &str {
+        self.method.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// None unless it is a call with a ticket.
+    pub fn call(&self) -> serde_json::Result<Option<(Call, Request)>> {
+        let Some((call, rest)) =
+            self.args.split_first().filter(|(call, _)| call.get("ticket").is_some())
+        else {
+            return Ok(None);
+        };
+        let name = self.name().replace('-', "_");
+        let request =
+            if rest.is_empty() { Request::deserialize(json!(name)) } else { case(&name, rest) };
+        Ok(Some((Call::deserialize(call)?, request?)))
+    }
+
+    /// The answer to any other request.
+    pub fn perform(
+        &self,
+        peerage: &mut Peerage,
+        component: &Component,
+    ) -> serde_json::Result<Value> {
+        let (Self { method, args }, name) = (self, self.name());
         if Peerage::ADDITIONS.contains(&method.as_str()) {
             return Ok(answer(peerage.invoke(method, args)));
         }
         Ok(match case(name, args)? {
-            Method::Reset() => answer(Peerage::new(&self.component).map(|new| *peerage = new)),
+            Method::Reset() => answer(Peerage::new(component).map(|new| *peerage = new)),
             Method::Load(source, text, goal, now) => {
                 answer(peerage.load(&source, text.as_bytes(), goal.as_deref(), now))
             }

@@ -639,6 +639,9 @@ pub struct Conform {
     /// Be a host: speak the line protocol on standard input and output
     #[arg(long, conflicts_with_all = ["host", "provider"])]
     pub serve: bool,
+    /// With --serve, go through the Rust library's driver and not only its bindings
+    #[arg(long, requires = "serve")]
+    pub driver: bool,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]

@@ -28,7 +28,9 @@ pub fn check(options: Conform) -> Result<Report, Problem> {
         None => Ok(Component::bundled()?),
     };
     if options.serve {
-        return peerage_conform::serve(component()?).map(|()| Report::default());
+        let serve =
+            if options.driver { peerage_conform::serve_driven } else { peerage_conform::serve };
+        return serve(component()?).map(|()| Report::default());
     }
     let subject = match &options.host {
         Some(command) => Subject::Program(command),

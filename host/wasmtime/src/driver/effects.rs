@@ -76,7 +76,7 @@ impl<S: Store, T: Terminals> Driver<S, T> {
             }
             Some(Work::Job(Job { id, order })) => {
                 let ordered_at_ms = self.exchange.jobs.get(&id).map_or(0, |it| it.ordered_at_ms);
-                let waited_ms = self.clock.now().monotonic_ms - ordered_at_ms;
+                let waited_ms = (self.clock)().monotonic_ms - ordered_at_ms;
                 let outcome = guarded(|| on_terminals(&mut self.terminals, &order, waited_ms));
                 self.finish_job(id, outcome)?;
             }
@@ -151,7 +151,7 @@ impl<S: Store, T: Terminals> Driver<S, T> {
                 JobOrder::Look(binding) if self.serving.is_some() => Some(binding.clone()),
                 _ => None,
             };
-            let ordered_at_ms = self.clock.now().monotonic_ms;
+            let ordered_at_ms = (self.clock)().monotonic_ms;
             let origin = Origin { effect, is_handover, ordered_at_ms, looks_at };
             self.exchange.jobs.insert(self.last_job, origin);
             if let (JobOrder::HandOver(order), Some(serving)) = (&order, &mut self.serving)

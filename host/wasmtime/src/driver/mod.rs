@@ -35,7 +35,7 @@ pub struct Driver<S, T> {
     peerage: Peerage,
     store: S,
     terminals: T,
-    clock: Clock,
+    clock: Box<dyn Fn() -> Instant + Send + Sync>,
     last_ticket: u64,
     last_job: u64,
     exchange: Outstanding,
@@ -56,17 +56,22 @@ struct Outstanding {
 impl<S: Store, T: Terminals> Driver<S, T> {
     /// A driver with no exchange yet. Most hosts want [`Driver::open`].
     pub fn new(peerage: Peerage, store: S, terminals: T) -> Self {
-        let (clock, exchange) = Default::default();
+        let (system, exchange): (Clock, _) = Default::default();
         Self {
             peerage,
             store,
             terminals,
-            clock,
+            clock: Box::new(move || system.now()),
             last_ticket: 0,
             last_job: 0,
             exchange,
             serving: None,
         }
+    }
+
+    /// Takes the time from here and not from the system, as a test does. Call it before the first event.
+    pub fn set_clock(&mut self, now: impl Fn() -> Instant + Send + Sync + 'static) {
+        self.clock = Box::new(now);
     }
 
     /// Opens an exchange, whose first event reads the store. An earlier one's calls stay unanswered.
@@ -102,7 +107,7 @@ impl<S: Store, T: Terminals> Driver<S, T> {
     /// Gives the component a call, and returns its ticket.
     pub fn queue_call(&mut self, caller: Caller, request: &Request) -> Result<u64, Error> {
         self.last_ticket += 1;
-        let call = Call { ticket: self.last_ticket, now: self.clock.now(), caller };
+        let call = Call { ticket: self.last_ticket, now: (self.clock)(), caller };
         let step = self.peerage.call(&call, request)?;
         self.exchange.readers.extend(request.output_reader().map(|reader| (call.ticket, reader)));
         self.take_step(step).map(|()| call.ticket)
@@ -113,7 +118,7 @@ impl<S: Store, T: Terminals> Driver<S, T> {
         &mut self,
         event: impl FnOnce(&mut Peerage, Instant) -> Result<Step, Error>,
     ) -> Result<(), Error> {
-        let step = event(&mut self.peerage, self.clock.now())?;
+        let step = event(&mut self.peerage, (self.clock)())?;
         self.take_step(step)
     }
 
@@ -124,7 +129,8 @@ impl<S: Store, T: Terminals> Driver<S, T> {
 
     /// How long until the component wants a tick. With `None`, it wants none.
     pub fn tick_in(&self) -> Option<Duration> {
-        self.exchange.wake_at_ms.map(|at| self.clock.until(at))
+        let now = (self.clock)().monotonic_ms;
+        self.exchange.wake_at_ms.map(|at| Duration::from_millis(at.saturating_sub(now)))
     }
 
     fn take_step(&mut self, step: Step) -> Result<(), Error> {
