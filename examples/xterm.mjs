@@ -1,46 +1,68 @@
-// Runs an agent on xterm.js and node-pty, with peerage's tools and no daemon, and asks it one thing.
-// The arguments are the question and the agent's command; by default it is agent.sh.
-import { readFileSync } from "node:fs";
+// A terminal host on xterm.js and node-pty. It runs one agent in this terminal, with peerage's tools,
+// and joins the daemon, so that the agent and those under `peerage run` reach one another.
 import { homedir } from "node:os";
 import { join } from "node:path";
 
 import xterm from "@xterm/headless";
 import { spawn } from "node-pty";
-import { OPERATOR, Peerage } from "peerage";
+import { Peerage, problemOf } from "peerage";
 import { FileStore, Gateway } from "peerage/node";
 import { XtermTerminals } from "peerage/xterm";
 
-const [question = "Is the manual up to date?", ...command] = process.argv.slice(2);
-if (command.length === 0) command.push(join(import.meta.dirname, "agent.sh"));
-const agent = { goal: "shop", agent: "docs" };
-const folder = join(homedir(), ".local/state/peerage-xterm");
+const { stdin, stdout } = process;
+const [address, ...command] = process.argv.slice(2);
+if (command.length === 0 || !stdin.isTTY || !stdout.isTTY) {
+  console.error("In a terminal, run: node xterm.mjs [GOAL/]NAME COMMAND…");
+  process.exit(2);
+}
+const [name, givenGoal] = address.split("/").reverse();
 
+function fail(error) {
+  console.error(problemOf(error)?.reason ?? error.message);
+  process.exit(1);
+}
+process.on("uncaughtException", fail);
+
+// The store outlasts this process, so a host that is killed loses no message.
+const folder = join(homedir(), ".local/state/peerage-xterm", name);
 const peerage = await Peerage.create();
-peerage.load("team", '{"version": 1, "goal": "shop", "agents": ["docs"]}');
-const kind =
-  peerage.profiles.guessKind(command) ??
-  peerage.addProfile(readFileSync(join(import.meta.dirname, "agent.toml")));
-
 const terminals = new XtermTerminals();
 const gateway = await Gateway.open(peerage, new FileStore(folder), terminals, { folder });
-const { driver } = gateway;
-driver.on("presence", (it) => console.log(it.agent.agent, it.presence?.liveness ?? "has ended"));
-driver.on("receipt", (it) => console.log(it.messageId, it.state, it.reason ?? ""));
+const { goal } = await gateway.join({ name: `xterm-${name}`, goal: givenGoal });
+const agent = { goal, agent: name };
+await gateway.register(agent);
+gateway.ended(goal).then((cause) => stdin.isRaw && stdout.write(`\r\n${cause.reason}\r\n`));
 
-const launch = await gateway.launch(agent, command, { kind });
-launch.warnings.forEach((warning) => console.warn(warning));
-const size = { cols: 100, rows: 30 };
+const launch = await gateway.launch(agent, command);
+const size = { cols: stdout.columns, rows: stdout.rows };
 const terminal = new xterm.Terminal({ ...size, allowProposedApi: true });
-const [program, ...words] = launch.command;
-const env = { ...process.env, ...launch.environment };
-const pty = spawn(program, words, { ...size, env, name: "xterm-256color" });
-await terminals.bind(driver, { agent, kind, terminal, pty });
+// The person's terminal sees all output too and answers the agent's queries, so xterm.js must not.
+const queries = [{ final: "c" }, { prefix: ">", final: "c" }, { final: "n" }];
+queries.push({ prefix: "?", final: "n" }, { prefix: "?", intermediates: "$", final: "p" });
+for (const query of queries) terminal.parser.registerCsiHandler(query, () => true);
 
-const request = await driver.ask(OPERATOR, "docs", question, {
-  mode: "follow-up",
-  timeoutMs: 60_000,
+// Both screens begin empty.
+stdout.write("\x1b[H\x1b[2J");
+const [program, ...words] = launch.command;
+const pty = spawn(program, words, { ...size, env: { ...process.env, ...launch.environment } });
+const exited = new Promise((resolve) => pty.onExit(resolve));
+pty.onData((data) => stdout.write(data));
+stdout.on("resize", () => terminal.resize(stdout.columns, stdout.rows));
+// Keys go through xterm.js, so that one calls off a write that is about to be made.
+stdin.setRawMode(true).setEncoding("utf8");
+stdin.on("data", (keys) => terminal.input(keys));
+await terminals.bind(gateway.driver, {
+  agent,
+  kind: launch.kind,
+  folder: process.cwd(),
+  terminal,
+  pty,
 });
-const seen = await driver.call(OPERATOR, "observe", "docs", { source: "visible" });
-console.log(`${seen.excerpt?.text}\nanswer: ${request.answer}\nending: ${request.ending}`);
+
+const { exitCode, signal } = await exited;
+stdin.setRawMode(false);
+launch.warnings.forEach((warning) => console.warn(warning));
+// What still waits for the agent goes back, for wherever it next starts.
+await gateway.leave(goal);
 await gateway.close();
-pty.kill();
+process.exit(signal ? 128 + signal : exitCode);

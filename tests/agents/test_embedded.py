@@ -47,6 +47,6 @@ def test_one_asks_another_with_the_tools_and_hooks_give_its_final_text(peerage, 
 
 def test_a_journal_gives_the_final_text_where_run_would_follow_one(peerage):
     agent = Agent(peerage, "docs", "gemini")
-    command = agent.wrapped("node", ROOT / "examples/xterm.mjs", "SAY it is fine", *agent.program)
+    command = agent.wrapped("node", ROOT / "examples/ask.mjs", "SAY it is fine", *agent.program)
     output = subprocess.check_output(command, env=peerage.env, text=True)
     assert output.endswith("answer: it is fine\nending: finished\n"), output

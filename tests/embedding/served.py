@@ -57,10 +57,12 @@ class Agent(Talker):
 
 
 class Host(Talker):
-    def __init__(self, language, peerage, folder=None, store="store", program=BINARY):
+    def __init__(
+        self, language, peerage, folder=None, store="store", program=BINARY, registry=REGISTRY
+    ):
         self.language, self.peerage, self.agents = language, peerage, []
         self.folder = folder or peerage.folder / "host"
-        words = [self.folder, peerage.folder / store, program, REGISTRY, PROFILE]
+        words = [self.folder, peerage.folder / store, program, registry, PROFILE]
         self.command, self.names = [*HOSTS[language], *words], iter(NAMES)
         self.start()
 

@@ -1,4 +1,4 @@
-// A host on `Gateway` that obeys test_gateway.py. Its terminals are only a text for each agent.
+// A host on `Gateway` that obeys the tests. Its terminals are only a text for each agent.
 import { createInterface } from "node:readline";
 
 import { OPERATOR, Peerage, problemOf } from "peerage";
@@ -24,6 +24,10 @@ const terminals = {
 
 async function obey(gateway, order) {
   const agent = { goal: "shop", agent: order.agent };
+  if (order.join) return (await gateway.join(order.join)).goal;
+  if (order.register) return gateway.register(agent).then(() => "registered");
+  if (order.leave) return gateway.leave(order.leave);
+  if (order.ended) return gateway.ended(order.ended);
   if (order.launch) return gateway.launch(agent, order.launch, { environment: { GIVEN: "yes" } });
   if (order.ask) {
     const { ending, answer } = await gateway.driver.ask(OPERATOR, order.agent, order.ask);
@@ -39,7 +43,7 @@ const say = (answer) => console.log(JSON.stringify(answer));
 const refused = (error) => say(problemOf(error) ?? String(error));
 
 const peerage = await Peerage.create();
-peerage.load("team", registry);
+if (registry) peerage.load("team", registry);
 peerage.addProfile(profile);
 const options = { folder, program };
 const gateway = await Gateway.open(peerage, new FileStore(store), terminals, options).catch(

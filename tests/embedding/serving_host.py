@@ -1,4 +1,4 @@
-"""A host on `Gateway` that obeys test_gateway.py. Its terminals are only a text for each agent."""
+"""A host on `Gateway` that obeys the tests. Its terminals are only a text for each agent."""
 
 import asyncio
 import dataclasses
@@ -14,7 +14,16 @@ def say(answer):
 
 
 async def obey(gateway, order):
+    if "join" in order:
+        return (await gateway.join(**order["join"]))["goal"]
+    if "leave" in order:
+        return await gateway.leave(order["leave"])
+    if "ended" in order:
+        return await gateway.ended(order["ended"])
     agent = {"goal": "shop", "agent": order["agent"]}
+    if "register" in order:
+        await gateway.register(agent)
+        return "registered"
     if "launch" in order:
         launch = await gateway.launch(agent, order["launch"], environment={"GIVEN": "yes"})
         return dataclasses.asdict(launch)
@@ -32,7 +41,8 @@ async def main(folder, store, program, registry, profile):
     from peerage.sqlite import SqliteStore
 
     peerage, terminals = Peerage(), Prompts()
-    peerage.load("team", registry)
+    if registry:
+        peerage.load("team", registry)
     peerage.add_profile(profile)
     terminals.shown = defaultdict(lambda: "> ")
     gateway = Gateway(peerage, SqliteStore(store), terminals, folder=folder, program=program)

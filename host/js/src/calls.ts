@@ -23,6 +23,10 @@ interface Replies {
   ask: "receipt";
   withdraw: "receipt";
   expectExit: "done";
+  leaveLink: "done";
+  receiveFrames: "done";
+  askToRegister: "done";
+  answerRegistration: "done";
 }
 
 /** The parameters of each function on an exchange, in both versions of the WIT. */

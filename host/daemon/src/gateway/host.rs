@@ -7,13 +7,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use peerage_host::gateway::protocol::{self, ForGateway, ForHost, Line, decode};
-use peerage_host::{HandoverOutcome, Problem};
+use peerage_host::{Caller, Detail, HandoverOutcome, Output, Problem, Reply, Request};
 use peerage_providers::process;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::joining::Joins;
+use crate::client::unexpected_answer;
+use crate::home::Home;
 use crate::server::channels::Channels;
+use crate::wire::Answer;
 
 type Recipient = Box<dyn FnOnce(Result<Value, Problem>) + Send>;
 
@@ -38,16 +42,41 @@ impl Awaited {
 
 impl Host {
     /// The process ends when the host closes its end, or dies.
-    pub fn attach(channels: Channels) -> Result<Self, Problem> {
+    pub fn attach(home: &Home, channels: Channels) -> Result<(Self, Arc<Joins>), Problem> {
         let host = Self::default();
-        let reader = host.clone();
+        let (reader, joins) = (host.clone(), Arc::new(Joins::new(host.clone(), home)));
+        let resumed = Arc::clone(&joins);
         let read = move || {
             let lines = io::stdin().lock().split(b'\n').map_while(Result::ok);
-            lines.filter_map(|it| Line::parse(&it)).for_each(|it| reader.take(it, &channels));
+            lines
+                .filter_map(|it| Line::parse(&it))
+                .for_each(|it| reader.take(it, &channels, &joins));
             std::process::exit(0)
         };
-        let failed = |error: io::Error| Problem::new("gateway_failed", error.to_string());
-        thread::Builder::new().spawn::<_, ()>(read).map(|_| host).map_err(failed)
+        thread::Builder::new().spawn::<_, ()>(read).map_err(no_thread)?;
+        Ok((host, resumed))
+    }
+
+    /// Makes a call that has a typed result, as the host's operator.
+    pub fn query<T: TryFrom<Output>>(&self, request: Request) -> Result<T, Problem> {
+        match self.as_operator(request).answer()? {
+            Answer::Output(output) => output.try_into().map_err(|_| unexpected_answer()),
+            Answer::Reply(Reply::Refused(problem)) => Err(problem),
+            Answer::Reply(_) => Err(unexpected_answer()),
+        }
+    }
+
+    /// The same for one that is answered with `done`.
+    pub fn perform(&self, request: Request) -> Result<Vec<Detail>, Problem> {
+        match self.as_operator(request).answer()? {
+            Reply::Done(details) => Ok(details),
+            Reply::Refused(problem) => Err(problem),
+            _ => Err(unexpected_answer()),
+        }
+    }
+
+    fn as_operator(&self, request: Request) -> Awaited {
+        self.ask(&ForHost::Call { caller: Caller::operator(), request: Box::new(request) })
     }
 
     pub fn ask(&self, question: &ForHost) -> Awaited {
@@ -75,7 +104,7 @@ impl Host {
         self.questions().open.contains_key(&id)
     }
 
-    fn take(&self, line: Line<ForGateway>, channels: &Channels) {
+    fn take(&self, line: Line<ForGateway>, channels: &Channels, joins: &Arc<Joins>) {
         match line {
             Line::Answer(id, answer) => {
                 let recipient = self.questions().open.remove(&id);
@@ -89,6 +118,14 @@ impl Host {
                 let reason = format!("process {pid} has ended already; check its command");
                 answer(id, process::identify(pid).ok_or(Problem::new("not_running", reason)));
             }
+            Line::Question(id, Ok(ForGateway::Join(options))) => {
+                let joins = Arc::clone(joins);
+                answer_later(id, move || joins.join(&options));
+            }
+            Line::Question(id, Ok(ForGateway::Leave { goal })) => {
+                let joins = Arc::clone(joins);
+                answer_later(id, move || joins.leave(&goal));
+            }
             Line::Question(id, Ok(ForGateway::HandOver { order })) => {
                 let act = channels.hand_over(order);
                 if let Err(error) = thread::Builder::new().spawn(move || answer(id, Ok(act()))) {
@@ -100,6 +137,17 @@ impl Host {
 
     fn questions(&self) -> MutexGuard<'_, Questions> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn no_thread(error: io::Error) -> Problem {
+    Problem::new("gateway_failed", error.to_string())
+}
+
+/// For work that has questions of its own for the host, whose answers this thread must read.
+fn answer_later<T: Serialize>(id: u64, work: impl FnOnce() -> Result<T, Problem> + Send + 'static) {
+    if let Err(error) = thread::Builder::new().spawn(move || answer(id, work())) {
+        answer::<()>(id, Err(no_thread(error)));
     }
 }
 

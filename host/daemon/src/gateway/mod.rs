@@ -1,7 +1,9 @@
 //! The gateway: a child of an embedding host that listens for it. It speaks the daemon's protocol to
-//! the host's agents, proves who calls, and keeps their input channels (docs/gateway.md).
+//! the host's agents, proves who calls, keeps their input channels, and carries the host's link to a
+//! daemon (docs/gateway.md).
 
 mod host;
+mod joining;
 mod requests;
 
 use std::fs::{File, TryLockError};
@@ -14,6 +16,7 @@ use peerage_host::Problem;
 use peerage_host::gateway::protocol::{Opening, VERSION};
 
 use self::host::Host;
+use self::joining::Joins;
 use self::requests::Desk;
 use crate::build_id::BuildId;
 use crate::home::{Home, open_lock};
@@ -33,6 +36,7 @@ const UPKEEP: Duration = Duration::from_secs(2);
 struct Gateway {
     home: Home,
     desk: Desk,
+    joins: Arc<Joins>,
     events: Receiver<Event>,
     connections: Arc<Connections>,
     listener: Listener,
@@ -61,14 +65,18 @@ impl Gateway {
         let lock = claim(home)?;
         log::begin(home.log());
         let ((sender, events), channels) = (mpsc::channel(), Channels::new(home));
-        let host = Host::attach(channels.clone())?;
+        let (host, joins) = Host::attach(home, channels.clone())?;
         let connections = Arc::new(Connections::new(BuildId::own().unwrap_or_default(), sender));
         let listener = Listener::bind(home, &connections)?;
         let desk = Desk::new(host, channels);
-        Ok(Self { home: home.clone(), desk, events, connections, listener, _lock: lock })
+        Ok(Self { home: home.clone(), desk, joins, events, connections, listener, _lock: lock })
     }
 
     fn run(mut self) {
+        let joins = Arc::clone(&self.joins);
+        if let Err(error) = thread::Builder::new().spawn(move || joins.resume()) {
+            log::write(&format!("joined goals are not resumed: {error}"));
+        }
         loop {
             match self.events.recv_timeout(UPKEEP) {
                 Ok(Event::Request(incoming)) => self.desk.receive(*incoming),

@@ -1,6 +1,11 @@
+import { resolve } from "node:path";
+
+import { OPERATOR } from "../component.js";
 import { Driver } from "../driver.js";
-import type { Address, HandoverOutcome, Peerage, Process, Store, Terminals } from "../index.js";
+import type { Address, Detail, HandoverOutcome, Link, Peerage, Problem, Process, Store, Terminals } from "../index.js";
+import { checked } from "../values.js";
 import { Answers } from "./answers.js";
+import { type JoinOptions, LinkEnds } from "./joining.js";
 import { fromJson, toJson } from "./json.js";
 import { type Launch, type LaunchOptions, launch } from "./launch.js";
 import { type GatewayOptions, HostCommand, Pipe } from "./pipe.js";
@@ -14,6 +19,7 @@ export class Gateway {
   private opening!: Promise<Driver>;
   private openDriver!: Driver;
   private isClosed = false;
+  private readonly linkEnds = new LinkEnds();
 
   private constructor(
     private readonly peerage: Peerage,
@@ -54,6 +60,41 @@ export class Gateway {
     return fromJson(await this.pipe.ask("process", { pid }), "process") as Process;
   }
 
+  /**
+   * Joins a goal of the local daemon, and resolves once the goal is here. Load no registry for it.
+   * The link outlasts restarts of the daemon and, with a durable store, of this host.
+   */
+  async join({ name, goal, home }: JoinOptions): Promise<Link> {
+    const options = {
+      name: checked(name, "string", "join: name"),
+      goal: checked(goal, "option<string>", "join: goal"),
+      home: checked(home, "option<string>", "join: home") && resolve(home as string),
+    };
+    const link = fromJson(await this.pipe.ask("join", options), "link") as Link;
+    this.linkEnds.renew(link.goal);
+    return link;
+  }
+
+  /** Has the owner of a joined goal register this name, unless it has. */
+  async register(address: Address): Promise<void> {
+    const { goal, agent } = checked(address, "address", "register: agent");
+    await this.driver.call({ ...OPERATOR, goal }, "askToRegister", agent);
+  }
+
+  /**
+   * Hands back the messages that wait here, and gives up a joined goal. The detail `untold` names the
+   * nodes that could not be told.
+   */
+  async leave(goal: string): Promise<Detail[]> {
+    const params = { goal: checked(goal, "string", "leave: goal") };
+    return fromJson(await this.pipe.ask("leave", params), "list<detail>") as Detail[];
+  }
+
+  /** Resolves with the cause when a joined goal's link ends. A daemon's restart is no end. */
+  ended(goal: string): Promise<Problem> {
+    return this.linkEnds.of(goal);
+  }
+
   /** Closes the driver too, and resolves once another host can have the folder. */
   async close(): Promise<void> {
     this.isClosed = true;
@@ -67,6 +108,9 @@ export class Gateway {
   private async start(): Promise<void> {
     let answers: Answers | undefined;
     const pipe = (this.pipe = new Pipe(this.command, async (question) => {
+      const { goal, cause } = question.params;
+      if (question.method === "link_ended")
+        return this.linkEnds.note(goal as string, cause as Problem);
       const driver = await this.opening;
       return (answers ??= new Answers(this.peerage, driver)).to(question);
     }));

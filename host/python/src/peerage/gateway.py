@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from subprocess import DEVNULL, PIPE
@@ -11,10 +12,11 @@ from typing import Any, Self, cast
 
 from peerage._pipe import HostCommand, Pipe, StrPath, refusal
 from peerage.async_driver import AsyncDriver
+from peerage.callers import OPERATOR
 from peerage.component import Peerage, ProblemError, additions
 from peerage.stores import AsyncStore
 from peerage.terminals import AsyncTerminals
-from peerage.types import Address, Binding, Handover, Process
+from peerage.types import Address, Binding, Detail, Handover, Link, Problem, Process
 
 #: The gateway's questions that are functions of the WIT.
 _PLAIN = {
@@ -65,6 +67,8 @@ class Gateway:
         self._peerage, self._store, self._terminals = peerage, store, terminals
         self._command = HostCommand(program, folder)
         self._is_ready = asyncio.Event()
+        #: Why each joined goal's link has ended.
+        self._link_ends: dict[str, asyncio.Future[Problem]] = defaultdict(asyncio.Future)
 
     async def __aenter__(self) -> Self:
         """Returns once agents can call."""
@@ -132,6 +136,41 @@ class Gateway:
         process: Process = await self._pipe.ask("process", pid=pid)
         return process
 
+    async def join(
+        self, name: str, *, goal: str | None = None, home: StrPath | None = None
+    ) -> Link:
+        """Joins a goal of the local daemon, and returns once the goal is here. Load no registry for it.
+
+        People see `name` as the machine of this host's agents. The goal and the daemon's home are by
+        default those that a command would take. The link outlasts restarts of the daemon and, with a
+        durable store, of this host.
+        """
+        if not isinstance(name, str) or not isinstance(goal, str | None):
+            raise TypeError("name and goal must be strings")
+        path = None if home is None else os.path.abspath(home)
+        link: Link = await self._pipe.ask("join", name=name, goal=goal, home=path)
+        if self._link_ends[link["goal"]].done():
+            del self._link_ends[link["goal"]]
+        return link
+
+    async def register(self, agent: Address) -> None:
+        """Has the owner of a joined goal register this name, unless it has."""
+        caller = OPERATOR.copy()
+        caller["goal"] = agent["goal"]
+        await self.driver.call(caller, "ask_to_register", agent["agent"])
+
+    async def leave(self, goal: str) -> list[Detail]:
+        """Hands back the messages that wait here, and gives up a joined goal.
+
+        The detail `untold` names the nodes that could not be told.
+        """
+        details: list[Detail] = await self._pipe.ask("leave", goal=goal)
+        return details
+
+    async def ended(self, goal: str) -> Problem:
+        """Waits until a joined goal's link ends, and gives the cause. A daemon's restart is no end."""
+        return await asyncio.shield(self._link_ends[goal])
+
     async def _serve(self) -> None:
         """A gateway that has listened is replaced when it ends."""
         while True:
@@ -149,6 +188,9 @@ class Gateway:
             return self._peerage.call(_PLAIN[method], *params.values())
         if method == "changed":
             return self.driver.notify("changed", params["agent"])
+        if method == "link_ended":
+            end = self._link_ends[params["goal"]]
+            return None if end.done() else end.set_result(params["cause"])
         if method != "call":
             advice = "use a `peerage` command and a library of the same release"
             raise refusal("version_mismatch", f"this host's library has no {method}; {advice}")

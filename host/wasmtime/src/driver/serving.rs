@@ -5,17 +5,20 @@ use std::thread;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Driver;
 use super::blocking::JOB_POLL;
 use crate::gateway::protocol::{self, ForGateway, ForHost, Line, decode};
-use crate::gateway::{Gateway, Heard, Launch, LaunchOptions, Pipe};
+use crate::gateway::{Gateway, Heard, JoinOptions, Launch, LaunchOptions, Pipe};
 use crate::values::*;
 use crate::{Error, JobOutcome, Peerage, Store, Terminals};
 
 /// How long a gateway may take to look up a process.
 const PROCESS_PATIENCE: Duration = Duration::from_secs(30);
+/// How long it may take over what needs a daemon, which may first have to start.
+const DAEMON_PATIENCE: Duration = Duration::from_secs(300);
 
 pub(super) struct Serving {
     gateway: Gateway,
@@ -27,14 +30,17 @@ pub(super) struct Serving {
     calls: HashMap<u64, u64>,
     /// The agents whose last look found a channel at the gateway.
     with_channel: HashSet<Process>,
-    found_process: Option<(u32, Result<Process, Problem>)>,
+    /// The answers that the host itself waits for, by id.
+    answers: HashMap<u64, Result<Value, Problem>>,
+    /// By goal.
+    link_ends: HashMap<String, Problem>,
 }
 
 /// What an answer of the gateway's is for.
 enum Awaited {
     Look { job: u64, agent: Process, view: Box<View> },
     HandOver { job: u64 },
-    Process { pid: u32 },
+    ByHost,
 }
 
 impl Serving {
@@ -89,9 +95,9 @@ impl<S: Store, T: Terminals> Driver<S, T> {
         gateway: Gateway,
     ) -> Result<Self, Error> {
         let pipe = Ok(Pipe::open(&gateway)?);
-        let (last_id, awaited, calls, with_channel, found_process) = Default::default();
+        let (last_id, awaited, calls, with_channel, answers, link_ends) = Default::default();
         let serving =
-            Serving { gateway, pipe, last_id, awaited, calls, with_channel, found_process };
+            Serving { gateway, pipe, last_id, awaited, calls, with_channel, answers, link_ends };
         Self { serving: Some(serving), ..Self::new(peerage, store, terminals) }.opened()
     }
 
@@ -114,15 +120,51 @@ impl<S: Store, T: Terminals> Driver<S, T> {
 
     /// The process that has this pid, as its binding must name it for its calls to be proven.
     pub fn process(&mut self, pid: u32) -> Result<Process, Error> {
+        self.ask_gateway(&ForGateway::Process { pid }, PROCESS_PATIENCE)
+    }
+
+    /// Joins a goal of the local daemon, and returns once the goal is here. Load no registry for it.
+    ///
+    /// The link is carried while the driver runs. It outlasts restarts of the daemon and, with a
+    /// durable store, of this host.
+    pub fn join(&mut self, options: &JoinOptions) -> Result<Link, Error> {
+        let link: Link = self.ask_gateway(&ForGateway::Join(options.clone()), DAEMON_PATIENCE)?;
+        self.serving.iter_mut().for_each(|it| drop(it.link_ends.remove(&link.goal)));
+        Ok(link)
+    }
+
+    /// Has the owner of a joined goal register this name, unless it has.
+    pub fn register(&mut self, agent: &Address) -> Result<(), Error> {
+        let caller = Caller { goal: Some(agent.goal.clone()), ..Caller::operator() };
+        match self.call(&caller, &Request::AskToRegister { agent: agent.agent.clone() })? {
+            Reply::Refused(problem) => Err(problem.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Hands back the messages that wait here, and gives up a joined goal. The detail `untold` names
+    /// the nodes that could not be told.
+    pub fn leave(&mut self, goal: &str) -> Result<Vec<Detail>, Error> {
+        self.ask_gateway(&ForGateway::Leave { goal: goal.to_owned() }, DAEMON_PATIENCE)
+    }
+
+    /// Why a joined goal's link has ended, once it has.
+    pub fn ended(&self, goal: &str) -> Option<&Problem> {
+        self.serving.as_ref()?.link_ends.get(goal)
+    }
+
+    fn ask_gateway<R: DeserializeOwned>(
+        &mut self,
+        question: &ForGateway,
+        patience: Duration,
+    ) -> Result<R, Error> {
         let serving = self.serving.as_mut().ok_or_else(not_serving)?;
-        serving.found_process = None;
-        serving.ask(&ForGateway::Process { pid }, Awaited::Process { pid })?;
-        let began = std::time::Instant::now();
-        while began.elapsed() < PROCESS_PATIENCE {
+        serving.ask(question, Awaited::ByHost)?;
+        let (id, began) = (serving.last_id, std::time::Instant::now());
+        while began.elapsed() < patience {
             self.run_for(JOB_POLL)?;
-            let found = self.serving.as_mut().and_then(|it| it.found_process.take());
-            if let Some((_, found)) = found.filter(|(of, _)| *of == pid) {
-                return Ok(found?);
+            if let Some(answer) = self.serving.as_mut().and_then(|it| it.answers.remove(&id)) {
+                return Ok(answer.and_then(decode)?);
             }
         }
         let reason =
@@ -172,6 +214,10 @@ impl<S: Store, T: Terminals> Driver<S, T> {
                 let ticket = calls.find(|(_, known)| **known == id).map(|(ticket, _)| *ticket);
                 json!(ticket.map(|it| self.cancel(it)).transpose()?)
             }
+            ForHost::LinkEnded { goal, cause } => {
+                self.serving.as_mut().map(|it| it.link_ends.insert(goal, cause));
+                Value::Null
+            }
             ForHost::Call { caller, request } => {
                 let ticket = self.queue_call(caller, &request)?;
                 let Some(serving) = &mut self.serving else { return Ok(None) };
@@ -213,8 +259,8 @@ impl<S: Store, T: Terminals> Driver<S, T> {
             Some(Awaited::HandOver { job }) => {
                 (job, answer.and_then(decode).map(JobOutcome::HandOver))
             }
-            Some(Awaited::Process { pid }) => {
-                serving.found_process = Some((pid, answer.and_then(decode)));
+            Some(Awaited::ByHost) => {
+                serving.answers.insert(id, answer);
                 return Ok(());
             }
             None => return Ok(()),

@@ -1,5 +1,6 @@
 //! peerage's tools, hooks and commands for a host's own agents. See [`Driver::serve`](crate::Driver::serve).
 
+mod joining;
 mod launch;
 mod pipe;
 pub mod protocol;
@@ -8,6 +9,7 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
+pub use self::joining::JoinOptions;
 pub use self::launch::{Launch, LaunchOptions};
 pub(crate) use self::pipe::{Heard, Pipe};
 use crate::Problem;

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::JoinOptions;
 use crate::values::*;
 
 /// It changes only if a host of this version could no longer be served.
@@ -18,7 +19,7 @@ pub struct Opening {
     pub problem: Option<Problem>,
 }
 
-/// What the gateway asks. But for `Call` and `Cancel`, each is the WIT's function of that name.
+/// What the gateway asks. But for the last three, each is the WIT's function of that name.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the WIT describes them")]
@@ -52,6 +53,11 @@ pub enum ForHost {
     Cancel {
         id: u64,
     },
+    /// The gateway no longer carries the link of a goal that the host has joined.
+    LinkEnded {
+        goal: String,
+        cause: Problem,
+    },
 }
 
 /// What the host asks.
@@ -65,6 +71,10 @@ pub enum ForGateway {
     HandOver { order: Handover },
     /// The [`Process`] that has this pid, as a binding must name it.
     Process { pid: u32 },
+    /// The [`Link`], once the host has a daemon's goal.
+    Join(JoinOptions),
+    /// The details of `leave-link`.
+    Leave { goal: String },
 }
 
 /// A line from the other side.

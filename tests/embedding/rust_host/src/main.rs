@@ -1,4 +1,4 @@
-//! A host on `Driver::serve` that obeys test_gateway.py. Its terminals are only a text for each agent.
+//! A host on `Driver::serve` that obeys the tests. Its terminals are only a text for each agent.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::Duration;
 
-use peerage_host::gateway::{Gateway, LaunchOptions};
+use peerage_host::gateway::{Gateway, JoinOptions, LaunchOptions};
 use peerage_host::*;
 use serde_json::{Value, json};
 
@@ -76,6 +76,21 @@ impl Store for Replayed {
 
 fn obey(driver: &mut Driver<Replayed, Prompts>, order: Value) -> Result<Value, Error> {
     let agent = Address::new("shop", order["agent"].as_str().unwrap_or_default());
+    if let Ok(options) = serde_json::from_value::<JoinOptions>(order["join"].clone()) {
+        return Ok(json!(driver.join(&options)?.goal));
+    }
+    if order["register"] == true {
+        return driver.register(&agent).map(|()| json!("registered"));
+    }
+    if let Some(goal) = order["leave"].as_str() {
+        return Ok(json!(driver.leave(goal)?));
+    }
+    if let Some(goal) = order["ended"].as_str() {
+        while driver.ended(goal).is_none() {
+            driver.run_for(Duration::from_millis(20))?;
+        }
+        return Ok(json!(driver.ended(goal)));
+    }
     if let Ok(command) = serde_json::from_value::<Vec<String>>(order["launch"].clone()) {
         let environment = [("GIVEN".into(), "yes".into())].into();
         let options = LaunchOptions { environment, ..LaunchOptions::default() };
@@ -97,7 +112,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage".into());
     };
     let mut peerage = Peerage::new(&Component::bundled()?)?;
-    peerage.load("team", registry.as_bytes(), None, 0)?;
+    if !registry.is_empty() {
+        peerage.load("team", registry.as_bytes(), None, 0)?;
+    }
     peerage.add_profile(profile.as_bytes())?;
     let say = |answer: Result<Value, Error>| {
         println!("{}", answer.unwrap_or_else(|error| json!(Problem::from(error))));
