@@ -17,11 +17,11 @@ if (command.length === 0 || !stdin.isTTY || !stdout.isTTY) {
 }
 const [name, givenGoal] = address.split("/").reverse();
 
-function fail(error) {
+let leave = async () => {};
+process.once("uncaughtException", (error) => {
   console.error(problemOf(error)?.reason ?? error.message);
-  process.exit(1);
-}
-process.on("uncaughtException", fail);
+  leave().finally(() => process.exit(1));
+});
 
 // The store outlasts this process, so a host that is killed loses no message.
 const folder = join(homedir(), ".local/state/peerage-xterm", name);
@@ -29,6 +29,8 @@ const peerage = await Peerage.create();
 const terminals = new XtermTerminals();
 const gateway = await Gateway.open(peerage, new FileStore(folder), terminals, { folder });
 const { goal } = await gateway.join({ name: `xterm-${name}`, goal: givenGoal });
+// What still waits for the agent goes back, for wherever it next starts.
+leave = () => gateway.leave(goal).finally(() => gateway.close());
 const agent = { goal, agent: name };
 await gateway.register(agent);
 gateway.ended(goal).then((cause) => stdin.isRaw && stdout.write(`\r\n${cause.reason}\r\n`));
@@ -62,7 +64,5 @@ await terminals.bind(gateway.driver, {
 const { exitCode, signal } = await exited;
 stdin.setRawMode(false);
 launch.warnings.forEach((warning) => console.warn(warning));
-// What still waits for the agent goes back, for wherever it next starts.
-await gateway.leave(goal);
-await gateway.close();
+await leave();
 process.exit(signal ? 128 + signal : exitCode);

@@ -25,7 +25,8 @@ def rust_host():
 @pytest.fixture
 def start(peerage):
     """Starts a host, which by default has no registry."""
-    peerage("register", *NAMES[:6])
+    for name in NAMES[:3]:
+        peerage("register", name)
     with contextlib.ExitStack() as hosts:
 
         def start(language, name="editor", registry=""):
