@@ -2,7 +2,17 @@ import { resolve } from "node:path";
 
 import { OPERATOR } from "../component.js";
 import { Driver } from "../driver.js";
-import type { Address, Detail, HandoverOutcome, Link, Peerage, Problem, Process, Store, Terminals } from "../index.js";
+import type {
+  Address,
+  Detail,
+  HandoverOutcome,
+  Link,
+  Peerage,
+  Problem,
+  Process,
+  Store,
+  Terminals,
+} from "../index.js";
 import { checked } from "../values.js";
 import { Answers } from "./answers.js";
 import { type JoinOptions, LinkEnds } from "./joining.js";
