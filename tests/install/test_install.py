@@ -11,7 +11,14 @@ import pytest
 
 from support import ROOT
 
-CRATES = ["peerage-host", "peerage-providers", "peerage-daemon", "peerage-conform", "peerage"]
+CRATES = [
+    "peerage-host",
+    "peerage-link",
+    "peerage-providers",
+    "peerage-daemon",
+    "peerage-conform",
+    "peerage",
+]
 QUICK = ["strip=true", *(f"package.{name}.opt-level=0" for name in CRATES)]
 INSTALL = ["cargo", "install", "--target-dir", ROOT / "target"]
 INSTALL += [f"--config=profile.release.{it}" for it in QUICK]
