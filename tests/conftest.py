@@ -7,6 +7,7 @@ import pytest
 from support import ROOT, Fake, Peerage, Pty, Tmux
 from support.browser import Browser
 from support.mcp import Client
+from support.network import Network
 
 # These drive other projects' programs, which now and then drop a key, a click or a command.
 SECOND_CHANCES = ["tests/agents", "tests/editors/test_vscode.py", "tests/e2e/test_hosts.py"]
@@ -57,6 +58,12 @@ def place(request):
 def api(peerage, place):
     """A scripted agent, in each provider in turn."""
     return Fake(peerage, "api").start(place)
+
+
+@pytest.fixture
+def network():
+    with contextlib.closing(Network()) as network:
+        yield network
 
 
 @pytest.fixture

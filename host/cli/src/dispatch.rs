@@ -65,6 +65,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Setup { kind, remove, dry_run } => agents::setup(client, &kind, remove, dry_run),
         Command::Watch { notify, notices } => watch::watch(client, notify, notices, format),
         Command::Summary => watch::summary(client),
+        Command::Link(order) => link::perform(client, order),
         Command::Daemon(_) if client.home.is_hosts() => Err(host::has_no_daemon(&client.home)),
         Command::Daemon(order) => daemon::perform(client, order),
         Command::Doctor => Ok(doctor::examine(client)),

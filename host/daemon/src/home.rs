@@ -57,6 +57,11 @@ impl Home {
         self.0.join("origins")
     }
 
+    /// For each goal that is linked to other machines, this one's key and credentials.
+    pub fn links(&self) -> PathBuf {
+        self.0.join("links")
+    }
+
     /// The last good snapshot of each goal, and copies of the settings, profiles and origins.
     pub fn copies(&self) -> PathBuf {
         self.0.join("copies")

@@ -85,6 +85,8 @@ pub enum Operation {
     Exited { process: Process, status: ExitStatus },
     /// The daemon's own [`Diagnosis`]. Only for the operator.
     Diagnose,
+    /// The condition of each link's carrier by goal, after reading their files. Only for the operator.
+    CarryLinks,
     /// Nothing. Only for the operator.
     Stop,
 }

@@ -1,6 +1,7 @@
 //! The command line. Help, the manual and completions all come from here.
 
 mod host;
+mod link;
 mod team;
 
 use std::ffi::OsString;
@@ -13,6 +14,7 @@ use jiff::{SignedDuration, Span, Timestamp, Zoned, civil};
 use peerage_host::Mode;
 
 pub use self::host::{Host, HostedAgent};
+pub use self::link::{Access, Link};
 pub use self::team::{InPane, Start, Starter, Stop};
 use crate::agents::KindParser;
 use crate::completion::{agent_lists, agent_names, goal_names};
@@ -310,10 +312,19 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
     /// Print one line for a status bar. It starts no daemon
     #[command(after_help = "Example, in tmux.conf:\n  set -g status-right '#(peerage summary)'")]
     Summary,
+    /// Share a goal with other machines, through a NATS server
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  peerage link create nats://hub:4222 --machine laptop
+  peerage link invite build | ssh build peerage link join -
+  peerage link status"
+    )]
+    Link(Link),
     /// Ask after the daemon, or stop it. It starts by itself
     #[command(subcommand)]
     Daemon(Daemon),
-    /// Check the daemon, the store, providers, agents and hooks
+    /// Check the daemon, the store, links, providers, agents and hooks
     Doctor,
     /// Show what peerage does, with scripted agents in a scratch home
     Demo,

@@ -69,7 +69,7 @@ pub fn list(client: &Client, options: Directory, format: Format) -> Result<Repor
         }
     };
     for row in document.get_mut("rows").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(folder) = row["folder"].as_str() {
+        if let Some(folder) = row["folder"].as_str().filter(|_| row["remote"] != true) {
             row["branch"] = git::branch(folder).into();
         }
     }

@@ -120,6 +120,7 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
     log.iter().for_each(|problem| findings.fault("log", problem));
     cache.iter().for_each(|problem| findings.problem("cache", Level::Note, problem));
     caller_info.troubles.iter().for_each(|trouble| findings.fault("files", trouble));
+    examine_links(client, findings)?;
     let summary: Summary = client.query(Request::Overview)?;
     if summary.paused {
         findings.add("messages", Level::Note, "messaging is paused", "peerage messages resume");
@@ -148,7 +149,9 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
         let mut client = client.clone();
         client.caller.goal = Some(goal.clone());
         let page = Page { cursor: None, size: Some(1000) };
-        let listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
+        let mut listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
+        // Each machine's doctor looks after its own.
+        listing.rows.retain(|row| !row.is_elsewhere());
         listing.rows.iter().for_each(|row| examine_agent(&goal, row, findings));
         let running = listing.rows.iter().filter(|row| row.presence.is_some());
         for name in running.map(|row| format!("{goal}/{}", row.agent_id)) {
@@ -158,6 +161,17 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
                 findings.add("agents", Level::Note, detail, remedy);
             }
         }
+    }
+    Ok(())
+}
+
+fn examine_links(client: &Client, findings: &mut Findings) -> Result<(), Problem> {
+    for link in super::link::findings(client)? {
+        if link.faults.is_empty() {
+            findings.ok("link", link.summary);
+        }
+        link.faults.iter().for_each(|problem| findings.fault("link", problem));
+        link.notes.iter().for_each(|problem| findings.problem("link", Level::Note, problem));
     }
     Ok(())
 }

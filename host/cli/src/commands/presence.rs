@@ -58,6 +58,7 @@ pub fn observe(
     let row: Row = listing::parse(&seen.row)?;
     let mut text = headline(&row.agent_id, seen.presence.as_ref(), row.draft);
     let limits = [&row.observation_limits[..], &seen.limitations].concat().join(", ");
+    text += &fact("machine", row.machine.as_deref().unwrap_or_default());
     text += &fact("work", &row.purpose());
     text += &fact("folder", row.folder.as_deref().unwrap_or_default());
     text += &fact("messages", &row.mail());
@@ -67,7 +68,7 @@ pub fn observe(
     }
     let hint =
         (!wants_text && seen.presence.is_some()).then_some("For its screen, add --lines 40.");
-    text.extend(seen.advice.as_deref().or(hint).map(|advice| paint(FAINT, advice)));
+    text.extend(seen.advice.as_deref().or(hint).map(|advice| paint(FAINT, safe(advice))));
 
     let excerpt = seen.excerpt.map(|excerpt| {
         let source = show::name(excerpt.source).replace('_', "-");
@@ -130,6 +131,8 @@ pub fn explain(client: &Client, agent: String) -> Result<Report, Problem> {
     let limits =
         why.presence.as_ref().map(|presence| &presence.observation_limits[..]).unwrap_or_default();
     let mut text = headline(&why.agent.agent, why.presence.as_ref(), why.draft);
+    let machine = show::detail(&why.details, "machine");
+    text += &fact("machine", machine.unwrap_or_default());
     text += &fact("profile", kind.unwrap_or_default());
     text += &fact("cue", &why.cue);
     text += &fact("limits", &words(&limits.join(", ")));
@@ -143,6 +146,7 @@ pub fn explain(client: &Client, agent: String) -> Result<Report, Problem> {
     let members = json!({
         "goal_id": why.agent.goal,
         "agent_id": why.agent.agent,
+        "machine": machine,
         "kind": kind,
         "pid": why.binding.as_ref().map(|binding| binding.process.pid),
         "liveness": why.presence.as_ref().map(|presence| presence.liveness),

@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use peerage_daemon::goals::{self, Origin, loopx};
+use peerage_daemon::goals::{self, Origin, OwnRegistry, loopx, remove_agent};
 use peerage_host::{Address, Peerage, Problem, Request, Role};
 use serde_json::json;
 
-use super::registry_file::{OwnRegistry, remove_agent};
+use super::links;
 use crate::arguments::{Init, Register};
 use crate::client::Client;
 use crate::files;
@@ -20,7 +20,8 @@ pub(super) struct Editor<'a> {
     pub client: &'a Client,
     pub caller_info: CallerInfo,
     pub peerage: Peerage,
-    _lock: File,
+    /// None once it is given up, to wait for another machine.
+    lock: Option<File>,
 }
 
 impl Drop for Editor<'_> {
@@ -43,7 +44,7 @@ impl<'a> Editor<'a> {
         client.as_operator()?;
         let peerage = super::local()?;
         let lock = client.home.lock_for_editing()?;
-        Ok(Self { client, caller_info: client.caller_info()?, peerage, _lock: lock })
+        Ok(Self { client, caller_info: client.caller_info()?, peerage, lock: Some(lock) })
     }
 
     fn folder(&self) -> Result<PathBuf, Problem> {
@@ -80,6 +81,21 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// The goal that is given or this project's, or else the id for a new one.
+    pub fn goal_to_use(&mut self) -> Result<String, Problem> {
+        let given = match &self.client.caller.goal {
+            Some(given) => Some(self.peerage.goal_id(given)?),
+            None => self.projects_goal()?,
+        };
+        match (given, &self.caller_info.goal) {
+            (Some(given), _) => Ok(given),
+            (None, Ok(settled)) => Ok(settled.clone()),
+            // Several goals were made here, and another would not help.
+            (None, Err(problem)) if has_goal_here(self)? => Err(problem.clone()),
+            (None, Err(_)) => self.new_goal_id(),
+        }
+    }
+
     /// The goal that a name means, which need not be this folder's if only one has it.
     pub fn goal_of(&self, agent: &str) -> Result<String, Problem> {
         let found =
@@ -88,13 +104,38 @@ impl<'a> Editor<'a> {
     }
 
     fn own_file(&mut self, goal: &str) -> Result<Option<OwnRegistry>, Problem> {
-        if let Some(followed) = Origin::of(&self.client.home, goal)?.and_then(|it| it.followed()) {
-            let reason = format!(
-                "the goal {goal} follows {followed}, which peerage never changes; edit it there"
-            );
-            return Err(Problem::new("registry_not_ours", reason));
+        Origin::require_own_registry(&self.client.home, goal)?;
+        let file = OwnRegistry::open(&self.client.home, &mut self.peerage, goal)?;
+        if file.is_none() {
+            self.require_not_joined(goal)?;
         }
-        OwnRegistry::open(&self.client.home, &mut self.peerage, goal)
+        Ok(file)
+    }
+
+    fn require_not_joined(&self, goal: &str) -> Result<(), Problem> {
+        links::joined(self.client, goal)?.map_or(Ok(()), |link| {
+            let owner = links::name(&link, &link.owner);
+            let reason =
+                format!("{owner} shares the goal {goal} and keeps its registry; edit it there");
+            Err(Problem::new("registry_not_ours", reason))
+        })
+    }
+
+    /// Has the machine that shares the goal register those that are new, and counts them. None if
+    /// the goal is this machine's own. Nothing can be edited afterwards.
+    fn ask_owner(&mut self, goal: &str, agents: &[String]) -> Result<Option<usize>, Problem> {
+        if links::joined(self.client, goal)?.is_none() {
+            return Ok(None);
+        }
+        self.lock.take();
+        let (client, mut added) = (self.client.for_goal(goal), 0);
+        for agent in agents {
+            if client.call(Request::Explain { agent: format!("{goal}/{agent}") }).is_err() {
+                client.call(Request::AskToRegister { agent: agent.clone() })?;
+                added += 1;
+            }
+        }
+        Ok(Some(added))
     }
 
     pub fn existing_file(&mut self, goal: &str) -> Result<OwnRegistry, Problem> {
@@ -107,12 +148,22 @@ impl<'a> Editor<'a> {
     }
 
     /// Makes the goal if it is not there, and adds the agents that are not.
-    fn establish(&mut self, goal: &str, agents: &[String]) -> Result<(PathBuf, usize), Problem> {
+    pub fn establish(
+        &mut self,
+        goal: &str,
+        agents: &[String],
+    ) -> Result<(PathBuf, usize), Problem> {
         let home = &self.client.home;
         let found = self.own_file(goal)?;
         let mut file = found.map_or_else(|| OwnRegistry::new(home, &mut self.peerage, goal), Ok)?;
         let added = file.edit(|text| self.peerage.add_agents(text, agents))?;
         file.save()?;
+        self.make_default_here(goal).map(|()| (file.path, added))
+    }
+
+    /// Makes it the goal of this folder or project, unless it has a place already.
+    pub fn make_default_here(&self, goal: &str) -> Result<(), Problem> {
+        let home = &self.client.home;
         if Origin::of(home, goal)?.is_none() {
             // A project's first goal is the whole project's, wherever in it that was made.
             let project = self.client.caller.project.as_ref();
@@ -123,7 +174,7 @@ impl<'a> Editor<'a> {
             whole.inspect(|project| origin.folder = project.root().to_owned());
             origin.write(home)?;
         }
-        Ok((file.path, added))
+        Ok(())
     }
 
     /// Unregisters an agent. Returns the goals that still grant it something, in files that are not ours.
@@ -169,6 +220,7 @@ impl<'a> Editor<'a> {
                 format!("it has {}; choose one with --goal-id", counted(found.len(), "goal"));
             return Err(files::located(source, Problem::new("goal_ambiguous", reason)));
         };
+        self.require_not_joined(goal)?;
         let home = &self.client.home;
         if let Some(own) = OwnRegistry::open(home, &mut self.peerage, goal)? {
             let reason = format!(
@@ -205,13 +257,17 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
         .map_or_else(|| editor.new_goal_id(), Ok)?;
     let agents = options.agents.iter().map(|name| editor.peerage.agent_id(name));
     let agents = agents.collect::<Result<Vec<_>, _>>()?;
-    let (path, added) = editor.establish(&goal, &agents)?;
-    let (path, example) =
-        (files::name(&path), agents.first().map_or("--register NAME", String::as_str));
+    let (path, added) = match editor.ask_owner(&goal, &agents)? {
+        Some(added) => (None, added),
+        None => editor
+            .establish(&goal, &agents)
+            .map(|(path, added)| (Some(files::name(&path)), added))?,
+    };
+    let example = agents.first().map_or("--register NAME", String::as_str);
     let text = format!(
         "The goal {goal} is ready, with {}. Its registry is {}\nNext: peerage run {example} -- COMMAND",
         counted(added, "new agent"),
-        safe(&path)
+        safe(path.as_deref().unwrap_or("on the machine that shares it."))
     );
     Ok(Report::new(
         json!({"goal_id": goal, "agents": agents, "registry": path, "loopx": false}),
@@ -223,19 +279,11 @@ pub fn init(client: &Client, options: &Init) -> Result<Report, Problem> {
 pub fn enrol(client: &Client, name: &str) -> Result<Address, Problem> {
     let mut editor = Editor::new(client)?;
     let agent = editor.peerage.agent_id(name)?;
-    let given = match &client.caller.goal {
-        Some(given) => Some(editor.peerage.goal_id(given)?),
-        None => editor.projects_goal()?,
-    };
-    let goal = match (given, &editor.caller_info.goal) {
-        (Some(given), _) => given,
-        (None, Ok(settled)) => settled.clone(),
-        // Several goals were made here, and another would not help.
-        (None, Err(problem)) if has_goal_here(&editor)? => return Err(problem.clone()),
-        (None, Err(_)) => editor.new_goal_id()?,
-    };
-    if client.call(Request::Explain { agent: format!("{goal}/{agent}") }).is_err() {
-        editor.establish(&goal, std::slice::from_ref(&agent))?;
+    let (goal, agents) = (editor.goal_to_use()?, std::slice::from_ref(&agent));
+    if client.call(Request::Explain { agent: format!("{goal}/{agent}") }).is_err()
+        && editor.ask_owner(&goal, agents)?.is_none()
+    {
+        editor.establish(&goal, agents)?;
     }
     if client.shows_progress {
         let which = if editor.caller_info.goals.contains(&goal) { "goal" } else { "new goal" };
@@ -255,6 +303,11 @@ pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> 
     let mut editor = Editor::new(&client)?;
     let agent = editor.peerage.agent_id(name)?;
     let goal = editor.caller_info.goal.clone()?;
+    let is_name_alone =
+        options.about.is_none() && options.steward_of.is_empty() && options.delegate.is_empty();
+    if is_name_alone && let Some(added) = editor.ask_owner(&goal, std::slice::from_ref(&agent))? {
+        return Ok(registered(&goal, &agent, added > 0, ""));
+    }
     let mut edited = vec![(goal.clone(), editor.existing_file(&goal)?)];
     let (own, peerage) = (&mut edited[0].1, &mut editor.peerage);
     let is_new = own.edit(|text| peerage.add_agents(text, std::slice::from_ref(&agent)))? > 0;
@@ -262,8 +315,7 @@ pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> 
         own.edit(|text| peerage.describe_agent(text, &agent, about))?;
     }
     let holder = Address::new(&goal, &agent);
-    let mut text =
-        format!("{agent} {} registered on {goal}.", if is_new { "is now" } else { "is" });
+    let mut granted = String::new();
     let grants = [
         (Role::Steward, "a steward", &options.steward_of),
         (Role::Delegate, "a delegate", &options.delegate),
@@ -276,11 +328,17 @@ pub fn register(client: &Client, options: &Register) -> Result<Report, Problem> 
             for (_, file) in edited.iter_mut().filter(|(goal, _)| goal == other) {
                 file.edit(|text| editor.peerage.add_grant(text, &holder, &role))?;
             }
-            text += &format!(" It is {title} of {other}.");
+            granted += &format!(" It is {title} of {other}.");
         }
     }
     edited.iter().try_for_each(|(_, file)| file.save())?;
-    Ok(Report::new(json!({"goal_id": goal, "agent_id": agent, "new": is_new}), safe(&text)))
+    Ok(registered(&goal, &agent, is_new, &granted))
+}
+
+fn registered(goal: &str, agent: &str, is_new: bool, granted: &str) -> Report {
+    let verb = if is_new { "is now" } else { "is" };
+    let text = format!("{agent} {verb} registered on {goal}.{granted}");
+    Report::new(json!({"goal_id": goal, "agent_id": agent, "new": is_new}), safe(&text))
 }
 
 pub fn unregister(client: &Client, name: &str, from_goal: Option<&str>) -> Result<Report, Problem> {

@@ -3,13 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use peerage_daemon::goals::{self, Origin};
+use peerage_daemon::goals::{self, Origin, OwnRegistry, edit_all};
 use peerage_host::{Address, Moved, NameChange, Problem, Request};
 use serde_json::json;
 
 use super::registry::{Editor, addressed};
-use super::registry_file::{OwnRegistry, edit_all};
-use super::team;
+use super::{links, team};
 use crate::client::Client;
 use crate::files;
 use crate::home::Home;
@@ -62,7 +61,8 @@ pub fn rename_agent(
     if !resumes {
         editor.existing_file(&goal)?;
         // The component names the nearest agents, if there is no such one.
-        client.call(Request::Explain { agent: format!("{goal}/{agent}") })?;
+        let known = team::explain(&client, &format!("{goal}/{agent}"))?;
+        links::require_not_elsewhere(&known, "stop it there first")?;
         let edited =
             edit_all(&client.home, |files| editor.peerage.rename_in_registries(files, &change))?;
         edited.iter().try_for_each(OwnRegistry::save)?;
@@ -82,6 +82,7 @@ pub fn rename_goal(
     let (goal, to) = (editor.peerage.goal_id(goal)?, editor.peerage.goal_id(to)?);
     let change = NameChange { goal: goal.clone(), agent: None, to: to.clone() };
     if !resumes {
+        links::require_unlinked(client, &goal)?;
         let path = editor.existing_file(&goal)?.path;
         let new_path = goals::file_of(&home.goals(), &to);
         if editor.caller_info.goals.contains(&to) || !files::is_absent(&new_path) {
@@ -104,7 +105,7 @@ pub fn rename_goal(
 }
 
 /// Removes a goal's origin and its last good copies.
-fn remove_traces(home: &Home, goal: &str) -> Result<(), Problem> {
+pub(super) fn remove_traces(home: &Home, goal: &str) -> Result<(), Problem> {
     let origin = goals::file_of(&home.origins(), goal);
     let remove = |path: &Path| match fs::remove_file(path) {
         Err(error) if !files::is_absent(path) => Err(files::unwritable(path, &error)),
@@ -120,6 +121,7 @@ pub fn remove_goal(client: &Client, goal: &str, force: bool) -> Result<Report, P
     client.caller.goal = Some(goal.to_owned());
     let (mut editor, home) = (Editor::new(&client)?, &client.home);
     let goal = editor.caller_info.goal.clone()?;
+    links::require_unlinked(&client, &goal)?;
     let own = OwnRegistry::open(home, &mut editor.peerage, &goal)?;
     let revoked = edit_all(home, |files| editor.peerage.revoke_goal(files, &goal))?;
     let retire = |clear| {

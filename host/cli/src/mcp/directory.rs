@@ -31,8 +31,11 @@ pub fn list(client: &Client, ListAgents { goal, cursor }: ListAgents) -> Result<
 
 fn shown(listing: &Listing) -> Value {
     let agent = |row: &Row| {
-        let all = json!({"agent_id": row.agent_id, "kind": row.kind, "state": row.state(), "work": row.purpose(), "folder": row.folder, "branch": row.branch, "messages": row.mail()});
-        only(&all, &["agent_id", "kind", "state", "work", "folder", "branch", "messages"])
+        let all = json!({"agent_id": row.agent_id, "machine": row.machine, "kind": row.kind, "state": row.state(), "work": row.purpose(), "folder": row.folder, "branch": row.branch, "messages": row.mail()});
+        only(
+            &all,
+            &["agent_id", "machine", "kind", "state", "work", "folder", "branch", "messages"],
+        )
     };
     let all = json!({
         "goal": listing.goal_id,
@@ -53,6 +56,7 @@ pub fn observe(
         presence::observe(client, target, arguments::word(source.as_deref())?, lines)?.document;
     let keys = [
         "agent_id",
+        "machine",
         "liveness",
         "draft",
         "about",

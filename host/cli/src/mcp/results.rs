@@ -31,6 +31,7 @@ pub fn receipt(document: &Value) -> Value {
             "source",
             "from",
             "to",
+            "machine",
             "explanation",
             "repeat",
             "outcome",

@@ -37,6 +37,9 @@ pub struct Row {
     pub about: Option<String>,
     pub work: Option<Work>,
     pub kind: Option<String>,
+    /// Where it runs, on a goal that has a link.
+    pub machine: Option<String>,
+    remote: bool,
     pub folder: Option<String>,
     pub branch: Option<String>,
     pub presence: Option<Presence>,
@@ -104,6 +107,10 @@ pub fn problem_in(packet: &Value) -> Problem {
 impl Row {
     pub fn address(&self) -> Address {
         Address::new(&self.goal_id, &self.agent_id)
+    }
+
+    pub fn is_elsewhere(&self) -> bool {
+        self.remote
     }
 
     pub fn state(&self) -> &str {
@@ -175,7 +182,8 @@ impl Listing {
         let mut listing: Self = parse(&packet.json)?;
         for row in &mut listing.rows {
             row.goal_id = listing.goal_id.clone().unwrap_or_default();
-            row.branch = row.folder.as_deref().and_then(crate::git::branch);
+            let folder = row.folder.as_deref().filter(|_| !row.is_elsewhere());
+            row.branch = folder.and_then(crate::git::branch);
         }
         Ok(listing)
     }
@@ -212,9 +220,13 @@ impl Listing {
             return text + "Start one with `peerage run --register NAME -- COMMAND`.\n";
         }
         let has_branches = self.rows.iter().any(|row| row.branch.is_some());
-        let mut headings = vec!["AGENT", "KIND", "STATE", "WORK", "FOLDER", "BRANCH", "MESSAGES"];
+        let has_machines = self.rows.iter().any(|row| row.machine.is_some());
+        let mut headings =
+            vec!["AGENT", "MACHINE", "KIND", "STATE", "WORK", "FOLDER", "BRANCH", "MESSAGES"];
         headings.retain(|heading| has_branches || *heading != "BRANCH");
-        let mut table = Table::new(&headings, &[3, 4, 5]).with_optional(4);
+        headings.retain(|heading| has_machines || *heading != "MACHINE");
+        let elastic: &[usize] = if has_machines { &[4, 5, 6] } else { &[3, 4, 5] };
+        let mut table = Table::new(&headings, elastic).with_optional(elastic[1]);
         for row in &self.rows {
             let (state, like) = match row.state() {
                 NOT_RUNNING if self.has("presence_provider_unavailable") => ("not seen".into(), ""),
@@ -227,6 +239,9 @@ impl Listing {
                 Cell::new(row.activity(), PLAIN),
                 Cell::new(row.last_folder(), FAINT).cut_at_start(),
             ];
+            if has_machines {
+                cells.insert(1, Cell::new(row.machine.as_deref().unwrap_or_default(), PLAIN));
+            }
             cells.extend(
                 has_branches.then(|| Cell::new(row.branch.as_deref().unwrap_or_default(), FAINT)),
             );
@@ -256,7 +271,7 @@ impl Listing {
             limited("messaging_paused", "messaging is paused: `peerage messages resume` ends that"),
             limited(
                 "presence_coverage_partial",
-                "a provider does not answer: see `peerage doctor`",
+                "a provider or a machine does not answer: see `peerage doctor`",
             ),
             self.staleness(),
         ];

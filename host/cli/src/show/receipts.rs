@@ -36,6 +36,9 @@ pub fn document(receipt: &Receipt) -> Value {
         (document["body_cut"], document["body_offset"]) = (true.into(), offset.into());
         document["body_bytes"] = bytes.into();
     }
+    if let Some(machine) = machine(receipt) {
+        document["machine"] = machine.into();
+    }
     if ending(receipt).is_some() {
         document["request"] = true.into();
         for key in ["ending", "reply_id"] {
@@ -47,6 +50,11 @@ pub fn document(receipt: &Receipt) -> Value {
         document["about"] = receipt.sender.agent.clone().into();
     }
     document
+}
+
+/// The other machine that it went to or came from.
+fn machine(receipt: &Receipt) -> Option<&str> {
+    detail(&receipt.details, "machine")
 }
 
 /// For a request: how it ended, or `open`.
@@ -90,7 +98,12 @@ pub fn sender(receipt: &Receipt) -> String {
 }
 
 pub fn route(receipt: &Receipt) -> String {
-    safe(&format!("{} → {}", sender(receipt), receipt.target.agent))
+    safe(&format!("{} → {}{}", sender(receipt), receipt.target.agent, place(receipt)))
+}
+
+/// What follows a route, for a message between machines.
+pub fn place(receipt: &Receipt) -> String {
+    machine(receipt).map(|machine| format!(" on {machine}")).unwrap_or_default()
 }
 
 /// One line: its id, its parties, its state and why.

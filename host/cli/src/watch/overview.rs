@@ -125,6 +125,7 @@ impl Overview {
             json!({
                 "goal_id": row.goal_id,
                 "agent_id": row.agent_id,
+                "machine": row.machine,
                 "kind": row.kind,
                 "state": row.state(),
                 "state_since": row.state_since,

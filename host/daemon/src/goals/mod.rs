@@ -1,12 +1,16 @@
-//! The files that make up a goal: its registry, where that comes from, and its last good copy.
+//! The files that make up a goal: its registry, where that comes from, its last good copy, and its link.
 
+mod link_file;
 pub mod loopx;
+mod own_registry;
 
 use std::path::{Path, PathBuf};
 
 use peerage_host::Problem;
 use serde::{Deserialize, Serialize};
 
+pub use self::link_file::{Invitation, LinkFile};
+pub use self::own_registry::{OwnRegistry, edit_all, remove_agent};
 use crate::files;
 use crate::home::Home;
 use crate::project::Project;
@@ -60,6 +64,17 @@ impl Origin {
         let text = serde_json::to_string_pretty(self)
             .map_err(|error| files::unwritable(&path, &error.into()))?;
         files::replace_if_different(&path, format!("{text}\n").as_bytes())
+    }
+
+    /// Refuses a goal whose registry is not peerage's to edit.
+    pub fn require_own_registry(home: &Home, goal: &str) -> Result<(), Problem> {
+        let Some(followed) = Self::of(home, goal)?.and_then(|it| it.followed()) else {
+            return Ok(());
+        };
+        let reason = format!(
+            "the goal {goal} follows {followed}, which peerage never changes; edit it there"
+        );
+        Err(Problem::new("registry_not_ours", reason))
     }
 
     /// What it follows, for people; nothing if its registry is our own.

@@ -13,6 +13,7 @@ use peerage_host::{
 
 use super::bindings::rename;
 use super::connections::{Connections, Incoming, Responder};
+use super::links::{LinkCall, Links};
 use super::lock::Lock;
 use super::log::log;
 use super::notices::Notices;
@@ -38,6 +39,9 @@ pub enum Event {
     /// LoopX has answered for this goal.
     Fetched(String, Result<Vec<u8>, Problem>),
     FilesChanged,
+    LinkCall(Box<LinkCall>),
+    LinksChanged,
+    RegistrarEnded,
     Terminate,
 }
 
@@ -83,6 +87,7 @@ pub struct Engine {
     pub(super) attendants: HashMap<u64, (Option<Address>, Arc<UnixStream>)>,
     pub(super) stop: Option<Stop>,
     pub(super) cache_fault: Option<Problem>,
+    pub(super) links: Links,
     notices: Notices,
     inbox: Receiver<Event>,
     // Last, so that the lock is held until the store is closed.
@@ -109,6 +114,7 @@ impl Engine {
         let mut engine = Self {
             home: home.clone(),
             driver: Driver::new(Peerage::new(component)?, Store::open(&home.store())?, terminals),
+            links: Links::new(component, events.clone()),
             sources: Sources::new(home.clone(), watcher.clone(), events),
             pending: HashMap::new(),
             tickets: HashMap::new(),
@@ -138,7 +144,7 @@ impl Engine {
                 self.own_call(&Request::Bind { binding })?;
             }
         }
-        Ok(())
+        Ok(self.carry_links().map(drop)?)
     }
 
     /// Serves until it is stopped. After a trap, the next daemon finds all that was answered.
@@ -170,6 +176,7 @@ impl Engine {
 
     fn fail_pending(&mut self, problem: &Problem) {
         self.tickets.clear();
+        self.links.waiters.clear();
         for (_, call) in self.pending.drain() {
             call.responder.answer::<()>(Err(problem.clone()));
         }
@@ -217,6 +224,12 @@ impl Engine {
                 self.sources.take_status(self.driver.peerage(), &goal, status)?;
             }
             Event::FilesChanged => self.upkeep.note_change(),
+            Event::LinkCall(call) => self.take_link_call(*call)?,
+            Event::LinksChanged => drop(self.carry_links()?),
+            Event::RegistrarEnded => {
+                self.links.has_registrar = false;
+                self.carry_links()?;
+            }
             Event::Terminate => drop(self.stop.get_or_insert(Stop::new(false))),
         }
         Ok(())
@@ -296,7 +309,14 @@ impl Engine {
     }
 
     fn answer(&mut self, ticket: u64, reply: Reply, output: Option<Output>) {
+        if let Some(waiter) = self.links.waiters.remove(&ticket) {
+            return drop(waiter.send((reply, output)));
+        }
         let Some(call) = self.pending.remove(&ticket) else { return };
+        // A goal's first guest makes this node the owner of a link.
+        if matches!(output, Some(Output::AdmitGuest(_) | Output::ShareGoal(_))) {
+            self.links.note_change();
+        }
         self.tickets.remove(&call.connection);
         let bindings = &mut self.driver.terminals().bindings;
         match call.changes_names.filter(|_| matches!(reply, Reply::Done(_))) {

@@ -5,6 +5,7 @@ mod bindings;
 pub(crate) mod channels;
 pub(crate) mod connections;
 pub(crate) mod engine;
+mod links;
 pub(crate) mod listener;
 mod lock;
 pub(crate) mod log;

@@ -102,6 +102,10 @@ impl Engine {
             Operation::Exited { process, status } => {
                 self.take_exit(&lineage, process, &status, responder)?;
             }
+            Operation::CarryLinks => responder.answer(match is_operator {
+                Ok(()) => Ok(self.carry_links()?),
+                Err(problem) => Err(problem),
+            }),
             Operation::Stop => {
                 if is_operator.is_ok() {
                     self.stop = Some(Stop::new(true));

@@ -5,12 +5,15 @@ use peerage_providers::panes;
 use serde_json::json;
 
 use crate::client::Client;
+use crate::commands::links::require_not_elsewhere;
 use crate::report::Report;
 use crate::show::safe;
 
 pub fn focus(client: &Client, name: &str) -> Result<Report, Problem> {
     client.as_operator()?;
-    let Explanation { agent, binding, .. } = super::explain(client, name)?;
+    let known = super::explain(client, name)?;
+    require_not_elsewhere(&known, &format!("run `peerage focus {name}` there"))?;
+    let Explanation { agent, binding, .. } = known;
     let binding = binding.ok_or_else(|| {
         let reason =
             format!("{} is not running; start it with `peerage start {name}`", agent.agent);

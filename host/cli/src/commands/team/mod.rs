@@ -23,7 +23,7 @@ use crate::commands::recipients::Recipients;
 use crate::report::{Exit, Report};
 use crate::show::{self, BAD, paint, safe};
 
-fn explain(client: &Client, name: &str) -> Result<Explanation, Problem> {
+pub fn explain(client: &Client, name: &str) -> Result<Explanation, Problem> {
     crate::call!(client, Request::Explain { agent: name.to_owned() } => Explanation)
 }
 

@@ -15,6 +15,7 @@ use super::{LastLaunch, explain, worktree};
 use crate::agents::installed_path;
 use crate::arguments::Start;
 use crate::client::Client;
+use crate::commands::links::require_not_elsewhere;
 use crate::commands::registry::{addressed, enrol};
 use crate::commands::run::checked_kind;
 use crate::home;
@@ -107,6 +108,7 @@ fn no_last_command(name: &str) -> Problem {
 }
 
 fn require_stopped(known: &Explanation, name: &str) -> Result<(), Problem> {
+    require_not_elsewhere(known, "stop it there first, or choose another name")?;
     let Some(binding) = &known.binding else { return Ok(()) };
     let reason = format!(
         "{name} is running already, in {}; `peerage focus {name}` goes there, and `peerage stop \

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::LastLaunch;
 use crate::arguments::Stop;
 use crate::client::Client;
+use crate::commands::links::require_not_elsewhere;
 use crate::report::Report;
 use crate::show::safe;
 
@@ -22,7 +23,9 @@ pub fn stop(client: &Client, options: Stop) -> Result<Report, Problem> {
 }
 
 fn stop_one(client: &Client, name: &str) -> Result<Report, Problem> {
-    let Explanation { agent, binding, .. } = super::explain(client, name)?;
+    let known = super::explain(client, name)?;
+    require_not_elsewhere(&known, &format!("run `peerage stop {name}` there"))?;
+    let Explanation { agent, binding, .. } = known;
     match &binding {
         Some(binding) => end(client, binding, LastLaunch::read(&client.home, &agent)?)?,
         None => LastLaunch::clear_pane(&client.home, &agent),

@@ -11,8 +11,8 @@ use super::parts::{coloured, fitted};
 use crate::show::{age, receipts, safe};
 use crate::watch::board::{Board, Entry};
 
-const HEADINGS: [&str; 6] = ["   AGENT", "KIND", "STATE", "WORK", "BRANCH", "MESSAGES"];
-const WORK_COLUMN: usize = 3;
+const HEADINGS: [&str; 7] = ["   AGENT", "MACHINE", "KIND", "STATE", "WORK", "BRANCH", "MESSAGES"];
+const WORK_COLUMN: usize = 4;
 
 pub fn draw(frame: &mut Frame, board: &Board, area: Rect) {
     let (entries, selected) = (board.entries(), board.position());
@@ -44,6 +44,7 @@ fn cells(board: &Board, entry: Entry, is_selected: bool) -> Vec<Span<'static>> {
             let (state, like) = row.state_in_words();
             vec![
                 named(&row.address(), board.overview.notice_about(row).is_some()),
+                safe(row.machine.as_deref().unwrap_or_default()).into(),
                 safe(row.last_kind()).into(),
                 coloured(like, state),
                 safe(&row.activity()).into(),
@@ -53,6 +54,7 @@ fn cells(board: &Board, entry: Entry, is_selected: bool) -> Vec<Span<'static>> {
         }
         Entry::Mail(mail) => vec![
             named(&mail.sender, true),
+            Span::default(),
             if receipts::is_notice(mail) { "news" } else { "mail" }.into(),
             coloured("queued", format!("for you {}", age(mail.accepted_at_ms))),
             safe(&mail.body).into(),

@@ -73,8 +73,8 @@ fn messages(board: &Board) -> Vec<Vec<Span<'static>>> {
         let why =
             receipt.reason.as_deref().filter(|_| matches!(&*state, "queued" | "not_submitted"));
         let text = words(&state) + &why.map(|why| format!(": {}", words(why))).unwrap_or_default();
-        let route =
-            format!("{} → {}", receipts::sender(receipt), board.overview.name(&receipt.target));
+        let target = board.overview.name(&receipt.target) + &receipts::place(receipt);
+        let route = format!("{} → {target}", receipts::sender(receipt));
         vec![
             age(receipt.accepted_at_ms).dim(),
             safe(&route).into(),

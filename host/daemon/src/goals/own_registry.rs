@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use peerage_daemon::goals;
 use peerage_host::{Address, Edited, Error, Peerage, Problem, RegistryFile};
 
-use crate::files;
 use crate::home::Home;
+use crate::{files, goals};
 
 pub struct OwnRegistry {
     pub path: PathBuf,
