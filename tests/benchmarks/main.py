@@ -8,6 +8,7 @@ from pathlib import Path
 import asking
 import daemon
 import delivery
+import machines
 import peers
 import scale
 
@@ -31,6 +32,8 @@ BENCHMARKS = [
     delivery.race,
     delivery.latency,
     asking.answer,
+    machines.hop,
+    machines.fleet,
 ]
 
 for benchmark in BENCHMARKS:
