@@ -30,6 +30,7 @@ def test_agents_on_two_machines_list_observe_wait_send_and_ask(pair):
     laptop, build = pair
     lead, api = laptop.agent("lead"), build.agent("api", on_prompt=ECHO, printed="14 tests pass")
     laptop.sees("api", "idle", machine="build")
+    build.sees("lead", "idle", machine="laptop")
     for machine in pair:
         rows = machine("ls")["rows"]
         assert {it["agent_id"]: it["machine"] for it in rows} == {"lead": "laptop", "api": "build"}
@@ -41,6 +42,7 @@ def test_agents_on_two_machines_list_observe_wait_send_and_ask(pair):
     receives(lead, "Rebase.")
     assert "operator@build" in lead.received()
     assert build("receipt", sent["message_id"])["machine"] == "laptop"
+    assert laptop("receipt", sent["message_id"])["from_machine"] == "build"
     assert "laptop" in build.run("receipt", sent["message_id"]).stdout
 
     waiting = laptop.start("wait", "api", "--until", "working")

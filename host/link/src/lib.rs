@@ -10,7 +10,7 @@ mod session;
 mod subjects;
 mod token;
 
-pub use carrier::{Carrier, Condition, Node};
+pub use carrier::{Carrier, Condition, Node, is_revoked};
 pub use joining::Applicant;
 pub use keys::{Digest, LinkId, PrivateKey, PublicKey, Secret};
 use serde::{Deserialize, Serialize};

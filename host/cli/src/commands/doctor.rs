@@ -151,7 +151,7 @@ fn examine_daemon(client: &Client, findings: &mut Findings) -> Result<(), Proble
         let page = Page { cursor: None, size: Some(1000) };
         let mut listing = Listing::parse(&call!(client, Request::Directory { page } => Packet)?)?;
         // Each machine's doctor looks after its own.
-        listing.rows.retain(|row| !row.is_elsewhere());
+        listing.rows.retain(|row| !row.remote);
         listing.rows.iter().for_each(|row| examine_agent(&goal, row, findings));
         let running = listing.rows.iter().filter(|row| row.presence.is_some());
         for name in running.map(|row| format!("{goal}/{}", row.agent_id)) {

@@ -50,6 +50,16 @@ fn shown(receipt: &Receipt) -> Value {
     }
     only(
         &message,
-        &["message_id", "source", "from", "about", "by_operator", "in_reply_to", "part", "body"],
+        &[
+            "message_id",
+            "source",
+            "from",
+            "from_machine",
+            "about",
+            "by_operator",
+            "in_reply_to",
+            "part",
+            "body",
+        ],
     )
 }

@@ -37,9 +37,11 @@ pub struct Row {
     pub about: Option<String>,
     pub work: Option<Work>,
     pub kind: Option<String>,
-    /// Where it runs, on a goal that has a link.
+    /// Where it runs or last ran, on a goal that has a link.
     pub machine: Option<String>,
-    remote: bool,
+    pub remote: bool,
+    /// The other machines on which its name was started too.
+    also_on: Vec<String>,
     pub folder: Option<String>,
     pub branch: Option<String>,
     pub presence: Option<Presence>,
@@ -109,8 +111,8 @@ impl Row {
         Address::new(&self.goal_id, &self.agent_id)
     }
 
-    pub fn is_elsewhere(&self) -> bool {
-        self.remote
+    pub fn machines(&self) -> String {
+        self.machine.iter().chain(&self.also_on).cloned().collect::<Vec<_>>().join(", ")
     }
 
     pub fn state(&self) -> &str {
@@ -182,7 +184,7 @@ impl Listing {
         let mut listing: Self = parse(&packet.json)?;
         for row in &mut listing.rows {
             row.goal_id = listing.goal_id.clone().unwrap_or_default();
-            let folder = row.folder.as_deref().filter(|_| !row.is_elsewhere());
+            let folder = row.folder.as_deref().filter(|_| !row.remote);
             row.branch = folder.and_then(crate::git::branch);
         }
         Ok(listing)
@@ -240,7 +242,7 @@ impl Listing {
                 Cell::new(row.last_folder(), FAINT).cut_at_start(),
             ];
             if has_machines {
-                cells.insert(1, Cell::new(row.machine.as_deref().unwrap_or_default(), PLAIN));
+                cells.insert(1, Cell::new(row.machines(), PLAIN));
             }
             cells.extend(
                 has_branches.then(|| Cell::new(row.branch.as_deref().unwrap_or_default(), FAINT)),

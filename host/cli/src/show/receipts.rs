@@ -36,8 +36,10 @@ pub fn document(receipt: &Receipt) -> Value {
         (document["body_cut"], document["body_offset"]) = (true.into(), offset.into());
         document["body_bytes"] = bytes.into();
     }
-    if let Some(machine) = machine(receipt) {
-        document["machine"] = machine.into();
+    for key in ["machine", "from_machine"] {
+        if let Some(machine) = detail(&receipt.details, key) {
+            document[key] = machine.into();
+        }
     }
     if ending(receipt).is_some() {
         document["request"] = true.into();
@@ -50,11 +52,6 @@ pub fn document(receipt: &Receipt) -> Value {
         document["about"] = receipt.sender.agent.clone().into();
     }
     document
-}
-
-/// The other machine that it went to or came from.
-fn machine(receipt: &Receipt) -> Option<&str> {
-    detail(&receipt.details, "machine")
 }
 
 /// For a request: how it ended, or `open`.
@@ -94,16 +91,21 @@ pub fn sender(receipt: &Receipt) -> String {
         return OWN_NAME.to_owned();
     }
     let Address { goal, agent } = &receipt.sender;
-    if *goal == receipt.target.goal { agent.clone() } else { format!("{goal}/{agent}") }
+    match detail(&receipt.details, "from_machine") {
+        // Another machine's operator has that in its name.
+        Some(machine) if !agent.contains('@') => format!("{agent} on {machine}"),
+        _ if *goal == receipt.target.goal => agent.clone(),
+        _ => format!("{goal}/{agent}"),
+    }
 }
 
 pub fn route(receipt: &Receipt) -> String {
     safe(&format!("{} → {}{}", sender(receipt), receipt.target.agent, place(receipt)))
 }
 
-/// What follows a route, for a message between machines.
+/// What follows a route, for a message that went to another machine.
 pub fn place(receipt: &Receipt) -> String {
-    machine(receipt).map(|machine| format!(" on {machine}")).unwrap_or_default()
+    detail(&receipt.details, "machine").map(|machine| format!(" on {machine}")).unwrap_or_default()
 }
 
 /// One line: its id, its parties, its state and why.

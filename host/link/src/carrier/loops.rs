@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::Monitor;
 use super::roster::Roster;
-use super::{Condition, Node};
+use super::{Condition, Node, is_revoked};
 use crate::Membership;
 use crate::envelope::{Purpose, Sealer};
 use crate::joining::{Applicant, seal_verdict};
@@ -188,11 +188,15 @@ impl Loops {
         Mailbox::open(&self.client, self.link, &self.own_key).await
     }
 
+    /// Returns once the link is revoked, and so never makes a stream that its owner has removed.
     async fn keep_mailbox(&self) {
         let mut gaps = self.monitor.gaps.subscribe();
         let mut has_unread = true;
         loop {
             self.monitor.connected().await;
+            if self.ask(|node| node.link()).await.is_ok_and(|link| is_revoked(&link)) {
+                return;
+            }
             has_unread |= gaps.has_changed().unwrap_or_default();
             gaps.mark_unchanged();
             let trouble = tokio::select! {

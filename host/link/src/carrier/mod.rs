@@ -49,6 +49,11 @@ pub struct Condition {
     pub bytes_received: u64,
 }
 
+/// The owner has taken this node off the link or has ended it, so there is nothing left to carry.
+pub fn is_revoked(link: &Link) -> bool {
+    link.trouble.as_ref().is_some_and(|trouble| trouble.code == "link_revoked")
+}
+
 /// Dropping it closes the connection.
 pub struct Carrier {
     condition: watch::Receiver<Condition>,

@@ -13,7 +13,7 @@ use crate::show::{self, BAD, Cell, FAINT, GOOD, PLAIN, STRONG, Table, WARN, coun
 /// All that is known of one link.
 pub struct Status {
     link: Link,
-    /// None for one that has only guests.
+    /// None for one that has only guests, or is revoked.
     condition: Option<Condition>,
     file: Option<LinkFile>,
 }
@@ -96,6 +96,7 @@ impl Status {
                 let reason = "the NATS server has not answered yet; check that it can be reached";
                 Some(Problem::new("server_unreachable", reason))
             }),
+            None if self.file.is_some() => None,
             None => self.link.nodes.iter().find(is_elsewhere).map(|_| {
                 let reason = "this machine's key, in `links` in its home, is gone; restore it, or \
                               run `peerage link leave` and link again";

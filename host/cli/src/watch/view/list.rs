@@ -44,7 +44,7 @@ fn cells(board: &Board, entry: Entry, is_selected: bool) -> Vec<Span<'static>> {
             let (state, like) = row.state_in_words();
             vec![
                 named(&row.address(), board.overview.notice_about(row).is_some()),
-                safe(row.machine.as_deref().unwrap_or_default()).into(),
+                safe(&row.machines()).into(),
                 safe(row.last_kind()).into(),
                 coloured(like, state),
                 safe(&row.activity()).into(),

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::mpsc::Sender;
 
 use peerage_host::{Caller, Component, Error, Link, Problem, Request};
-use peerage_link::{Carrier, Condition, Membership};
+use peerage_link::{Carrier, Condition, Membership, is_revoked};
 
 use self::calls::Calls;
 pub use self::calls::{LinkCall, Waiter};
@@ -46,6 +46,9 @@ impl Links {
     /// None if the link needs no carrier.
     fn carry(&mut self, home: &Home, link: &Link) -> Result<Option<Condition>, Problem> {
         let running = self.carriers.remove(&link.goal);
+        if is_revoked(link) {
+            return Ok(None);
+        }
         let Some(LinkFile { membership, .. }) = LinkFile::of(home, link)? else { return Ok(None) };
         let carrier = match running {
             Some((same, carrier)) if same == membership && !carrier.has_ended() => carrier,
