@@ -1,5 +1,6 @@
 """The commands of a link, and the everyday ones across it."""
 
+import contextlib
 import itertools
 import json
 import socket
@@ -40,7 +41,7 @@ def test_agents_on_two_machines_list_observe_wait_send_and_ask(pair):
     assert lead.shell("peerage ask api 'Ready?'") == "re: Ready?\n"
     sent = build("send", "lead", "Rebase.", "--wait")
     receives(lead, "Rebase.")
-    assert "operator@build" in lead.received()
+    assert "another machine's operator, on build" in lead.received()
     assert build("receipt", sent["message_id"])["machine"] == "laptop"
     assert laptop("receipt", sent["message_id"])["from_machine"] == "build"
     assert "laptop" in build.run("receipt", sent["message_id"]).stdout
@@ -187,7 +188,7 @@ def forward(listener, target):
     """What `ssh -L` does."""
 
     def pump(source, sink):
-        with source:
+        with contextlib.suppress(OSError), source, sink:
             while chunk := source.recv(1 << 16):
                 sink.sendall(chunk)
 
