@@ -38,4 +38,4 @@ def test_claude_code_asks_codex_on_another_machine_across_a_partition(network, m
         return [it for it in given if "finished" in it and "Fourteen tests pass." in it]
 
     until(answers, lambda: lead.screen() + laptop.run("log").stdout + laptop.describe("api"))
-    assert "from lead" in api.hears("SAY Fourteen tests pass.")
+    assert "from peer lead on laptop" in api.hears("SAY Fourteen tests pass.")

@@ -128,6 +128,25 @@ def test_the_folder_of_the_join_is_the_goals_until_the_machine_leaves(network, s
     assert [it["agent_id"] for it in laptop("ls")["rows"]] == ["api"]
 
 
+def test_a_link_with_only_a_guest_is_shown_revoked_and_left(peerage):
+    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rw") as lines:
+        connection.connect(peerage("daemon", "status")["socket"])
+        guest = {"member": {"id": "0123456789ab", "name": "editor", "key": ""}, "own_name": "desk"}
+        print(json.dumps({"errand": {"call": {"admit_guest": guest}}}), file=lines, flush=True)
+        assert "editor" in lines.read()
+    (link,) = peerage("link", "status")["links"]
+    assert (link["url"], link["faults"]) == (None, [])
+    assert [(it["name"], it["guest_of"]) for it in link["machines"]] == [
+        ("desk", None),
+        ("editor", "desk"),
+    ]
+    assert peerage.refusal("link", "invite", "build") == "not_linked"
+    peerage("link", "revoke", "editor")
+    assert "revoked" in peerage.run("link", "status").stdout
+    peerage("link", "leave")
+    assert peerage("link", "status")["links"] == []
+
+
 def internet_sockets(pid):
     tables = (Path(f"/proc/{pid}/net/{name}").read_text() for name in ("tcp", "udp"))
     return [line for table in tables for line in table.splitlines()[1:] if line.split()[9] != "0"]

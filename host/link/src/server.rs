@@ -1,8 +1,9 @@
 //! Where the NATS server is, and how this machine proves itself to it.
 
-use std::fs;
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
 use peerage_host::Problem;
@@ -120,7 +121,10 @@ impl Server {
     }
 
     fn explain(&self, error: &ConnectError) -> Problem {
-        let (code, advice) = match error.kind() {
+        // A certificate that is not trusted comes as bad data.
+        let cause = error.source().and_then(|it| it.downcast_ref::<io::Error>());
+        let is_tls = cause.is_some_and(|it| it.kind() == io::ErrorKind::InvalidData);
+        let (code, advice) = match if is_tls { ConnectErrorKind::Tls } else { error.kind() } {
             ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => (
                 "server_refused",
                 "give this machine's credentials: --creds, --nkey, --token, or --user and --password",

@@ -1,17 +1,18 @@
 //! `link invite` and `link revoke`: who may be on a goal that this machine shares.
 
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use peerage_daemon::goals::{Invitation, LinkFile};
-use peerage_host::{Link, Problem, Request};
+use peerage_host::{Link, LinkNode, Problem, Request};
 use peerage_link::{Secret, Token};
 use serde_json::json;
 
 use crate::client::Client;
 use crate::commands::links;
-use crate::report::{Report, USAGE};
-use crate::show::{self, safe};
+use crate::report::{self, Report, USAGE};
+use crate::show::{self, FAINT, paint, safe};
 
 const MAX_NAME_BYTES: usize = 63;
 const MAX_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -28,6 +29,10 @@ pub fn check_name(name: &str) -> Result<(), Problem> {
     Err(Problem::new("invalid_name", reason))
 }
 
+fn is_named(node: &LinkNode, name: &str) -> bool {
+    node.member.name.eq_ignore_ascii_case(name)
+}
+
 pub fn invite(client: &Client, name: &str, lifetime: Duration) -> Result<Report, Problem> {
     check_name(name)?;
     if lifetime.is_zero() || lifetime > MAX_LIFETIME {
@@ -42,7 +47,7 @@ pub fn invite(client: &Client, name: &str, lifetime: Duration) -> Result<Report,
         Problem::new("not_linked", reason)
     })?;
     let is_there = |standing: &str| matches!(standing, "this" | "reachable");
-    if link.nodes.iter().any(|it| it.member.name == name && is_there(&it.standing)) {
+    if link.nodes.iter().any(|it| is_named(it, name) && is_there(&it.standing)) {
         let reason = format!("{name} is on the goal {} already; choose another name", link.goal);
         return Err(Problem::new("name_taken", reason));
     }
@@ -64,6 +69,11 @@ pub fn invite(client: &Client, name: &str, lifetime: Duration) -> Result<Report,
     let members =
         json!({"goal_id": link.goal, "machine": name, "token": token, "expires_at": expires_at});
     // Standard output is the token alone, for a pipe.
+    if io::stdout().is_terminal() {
+        let hint =
+            format!("Keep this secret. It works once: on {name}, run `peerage link join TOKEN`.");
+        report::note(&paint(FAINT, hint));
+    }
     Ok(Report::new(members, token))
 }
 
@@ -75,7 +85,7 @@ pub fn revoke(client: &Client, name: &str) -> Result<Report, Problem> {
     let revoked =
         client.for_goal(&link.goal).query::<Link>(Request::RevokeNode { name: name.into() });
     let (withdrawn, goal) = (withdrawn?, &link.goal);
-    let was_member = link.nodes.iter().any(|it| it.member.name == name);
+    let was_member = link.nodes.iter().any(|it| is_named(it, name));
     let text = match revoked {
         Ok(_) => {
             format!("{name} is off the goal {goal}: it can send nothing, and learns nothing new.")
@@ -89,7 +99,10 @@ pub fn revoke(client: &Client, name: &str) -> Result<Report, Problem> {
 
 fn withdraw_invitations(client: &Client, link: &Link, name: &str) -> Result<usize, Problem> {
     let Some(mut file) = LinkFile::of(&client.home, link)? else { return Ok(0) };
-    let count = file.invitations.extract_if(.., |it| it.machine == name && it.is_open()).count();
+    let count = file
+        .invitations
+        .extract_if(.., |it| it.machine.eq_ignore_ascii_case(name) && it.is_open())
+        .count();
     if count > 0 {
         file.write(&client.home, &link.goal)?;
     }

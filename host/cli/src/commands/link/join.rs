@@ -34,7 +34,12 @@ pub fn join(
     let server = super::server(&url.unwrap_or_else(|| token.urls.join(",")), access)?;
     let membership = Membership { link: token.link, key: PrivateKey::generate()?, server };
 
-    let session = Session::open(&membership)?;
+    let session = Session::open(&membership).map_err(|problem| match problem.code.as_str() {
+        "server_unreachable" => {
+            Problem { reason: format!("{}, or give another --url", problem.reason), ..problem }
+        }
+        _ => problem,
+    })?;
     let node: String = client.query(Request::Introduce)?;
     let enter = || {
         client.query::<Link>(Request::JoinGoal {

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use peerage_host::{Address, Explanation, Problem};
+use peerage_host::{Address, Explanation, Liveness, Problem};
 use peerage_providers::Provider;
 use peerage_providers::launch::{LaunchError, find_program};
 use peerage_providers::panes::{self, NewPane};
@@ -108,7 +108,10 @@ fn no_last_command(name: &str) -> Problem {
 }
 
 fn require_stopped(known: &Explanation, name: &str) -> Result<(), Problem> {
-    require_not_elsewhere(known, "stop it there first, or choose another name")?;
+    // As with `run`, a machine that is silent keeps no name from being used.
+    if known.presence.as_ref().is_some_and(|it| it.liveness != Liveness::Unreachable) {
+        require_not_elsewhere(known, "stop it there first, or choose another name")?;
+    }
     let Some(binding) = &known.binding else { return Ok(()) };
     let reason = format!(
         "{name} is running already, in {}; `peerage focus {name}` goes there, and `peerage stop \
