@@ -211,12 +211,13 @@ def forward(listener, target):
             while chunk := source.recv(1 << 16):
                 sink.sendall(chunk)
 
-    while True:
-        near = listener.accept()[0]
-        with target.entered():
-            far = socket.create_connection(("127.0.0.1", PORT))
-        for ends in ((near, far.dup()), (far, near.dup())):
-            threading.Thread(target=pump, args=ends, daemon=True).start()
+    with contextlib.suppress(OSError), listener:
+        while True:
+            near = listener.accept()[0]
+            with target.entered():
+                far = socket.create_connection(("127.0.0.1", PORT))
+            for ends in ((near, far.dup()), (far, near.dup())):
+                threading.Thread(target=pump, args=ends, daemon=True).start()
 
 
 def test_a_machine_behind_a_tunnel_joins_with_its_own_url(network):

@@ -74,7 +74,8 @@ def test_machines_that_knew_one_server_of_three_go_on_when_it_is_killed(network)
     first, second, _ = cluster(network)
     laptop, build = linked(network, first.url, "laptop", "build")
     api = build.agent("api", on_prompt=ECHO)
-    assert [it["config"]["num_replicas"] for it in Tap(second).streams()] == [3]
+    streams = [it["config"] for it in Tap(second).streams()]
+    assert [it["num_replicas"] for it in streams if it["name"].startswith("peerage_")] == [3]
     first.kill()
     assert laptop.run("ask", "api", "Two left?", timeout=PATIENCE).stdout == "re: Two left?\n"
     receives(api, "Two left?")
@@ -130,6 +131,7 @@ def test_waiting_messages_follow_an_agent_that_moves(network):
     until(lambda: len(build("inbox", "api")["messages"]) == 2)
     before.order(exit=True)
     laptop.sees("api", None)
+    spare.sees("api", None)
     laptop("send", "api", "Three.")
 
     receives(spare.agent("api"), "One.", "Two.", "Three.")

@@ -88,5 +88,6 @@ class Fleet:
         old.order(exit=True)
         old.terminal.process.wait()
         machine = self.random.choice([it for it in self.machines if it is not old.peerage])
+        machine.sees("rover", None)
         self.rover = machine.agent("rover", on_prompt=ECHO)
         self.agents.append(self.rover)

@@ -52,7 +52,15 @@ def cluster(network):
         return Server(network, *names, "--cluster", route, "--routes", ",".join(routes), host=host)
 
     servers = [member(*it) for it in zip(hosts, routes, strict=True)]
-    until(lambda: any("is new JetStream cluster metadata" in it.log.read_text() for it in servers))
+    tap = Tap(servers[0])
+
+    def has_formed():
+        # With no leader yet, nobody answers.
+        tap.publish("$JS.API.STREAM.CREATE.probe", b'{"name": "probe", "num_replicas": 3}', "made")
+        return any("error" not in json.loads(answer) for _, answer in tap.on("made"))
+
+    until(has_formed, servers[0].log.read_text, pause=0.25)
+    tap.close()
     return servers
 
 
