@@ -147,10 +147,13 @@ fn escape_sigils(text: &str, profile: &Profile) -> String {
         let backslashes =
             text[copied..sigil].bytes().rev().take_while(|&byte| byte == b'\\').count();
         escaped.push_str(&text[copied..sigil]);
-        if backslashes % 2 == 0 {
+        copied = sigil;
+        if let Some(stand_in) = profile.stand_in() {
+            escaped.push(stand_in);
+            copied += text[sigil..].chars().next().map_or(0, char::len_utf8);
+        } else if backslashes % 2 == 0 {
             escaped.push('\\');
         }
-        copied = sigil;
     }
     escaped + &text[copied..]
 }

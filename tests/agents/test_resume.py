@@ -2,13 +2,16 @@
 
 import pytest
 
-from support import Seat
+from support import Seat, recipes
+from support.profiles import Profile
 from support.rig import KINDS, Agent
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS + [it for it in recipes.CHOSEN if Profile(it).resumes])
 def test_a_stopped_agent_resumes_its_conversation_and_still_reports_its_turns(peerage, tmux, kind):
     agent, seat = Agent(peerage, kind, kind), Seat(peerage).sit(tmux, columns=240)
+    if kind in recipes.KINDS:
+        agent.equipped()
     seat("start", kind, "--", *agent.program, cwd=agent.project, env=agent.variables)
     agent.rests()
     assert peerage.run("ask", kind, "SAY The word is quince.").stdout == "The word is quince.\n"

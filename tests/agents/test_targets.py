@@ -11,11 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from support import Neovim, Peerage, Pty, Tmux, until
-from support.rig import HAVE_A_CHANNEL, KINDS, Agent
+from support import Neovim, Peerage, Pty, Tmux, recipes, until
+from support.profiles import Profile
+from support.rig import KINDS, Agent
 
 PLACES = {"tmux": Tmux, "pty": Pty, "neovim": Neovim}
-CASES = [(kind, place) for kind in KINDS for place in ("tmux", "pty")] + [("codex", "neovim")]
+TARGETS = KINDS + [it for it in recipes.CHOSEN if not Profile(it).is_inbox_only]
+CASES = [(kind, place) for kind in TARGETS for place in ("tmux", "pty")] + [("codex", "neovim")]
 
 
 @pytest.fixture(scope="module", params=CASES, ids="-".join)
@@ -28,8 +30,10 @@ def agent(request):
         with contextlib.closing(PLACES[provider](peerage)) as place:
             # In tmux it runs with no hooks and no channel, so that both ways are tried.
             agent = Agent(peerage, "real", kind, ["--bare"] if provider == "tmux" else [])
+            if provider == "pty" and kind in recipes.KINDS:
+                agent.equipped()
             agent.start(place.open()).rests()
-            agent.is_typed_into = provider == "tmux" or kind not in HAVE_A_CHANNEL
+            agent.is_typed_into = provider == "tmux" or not agent.profile.has_channel
             if not agent.is_typed_into:
                 agent.opens_channel()
             assert peerage.row("real")["presence"]["provider"] == provider
@@ -42,7 +46,7 @@ def test_a_plain_message(agent):
 
 def test_450_lines_of_mixed_scripts(agent):
     body = "\n".join(f"{number} naïve 日本語 Привет مرحبا 😀" for number in range(450))
-    assert agent.tell(body) == body
+    assert agent.tell(body, answer=agent.is_typed_into and agent.recipe.keeps_long_paste) == body
 
 
 def test_a_leading_exclamation_mark_runs_nothing(agent):
@@ -51,7 +55,7 @@ def test_a_leading_exclamation_mark_runs_nothing(agent):
 
 
 def test_a_mention_pulls_in_no_file(agent):
-    assert agent.tell("see @notes.txt").replace("\\@", "@") == "see @notes.txt"
+    assert agent.tell("see @notes.txt").replace(agent.profile.sigil, "@") == "see @notes.txt"
     assert not agent.model.received("the secret of the notes")
 
 
@@ -69,7 +73,7 @@ def test_a_retry_with_the_same_key_arrives_once(agent):
 def test_a_draft_is_untouched(agent):
     peerage = agent.peerage
     agent.terminal.press("my own words")
-    until(lambda: "my own words" in agent.screen(), agent.screen)
+    until(lambda: "own words" in agent.screen(), agent.screen)
     if agent.is_typed_into:
         sent = peerage("send", "real", "after the draft", "--timeout", 2, status=3)
         assert (sent["state"], sent["reason"]) == ("queued", "draft")
@@ -85,7 +89,9 @@ def test_a_draft_is_untouched(agent):
 def test_a_running_turn_is_not_cut_off(agent):
     peerage = agent.peerage
     peerage("send", "real", "SLOW please", "--wait")
-    until(lambda: "step step" in agent.screen() or agent.kind == "codex", agent.screen)
+    shows_steps = agent.recipe.streams and agent.kind != "codex"
+    until(lambda: agent.model.received("SLOW please"), agent.screen)
+    until(lambda: not shows_steps or "step step" in agent.screen(), agent.screen)
     sent = peerage("send", "real", "after the turn", "--timeout", 2, status=3)
     assert (sent["state"], sent["reason"]) == ("queued", "working")
     assert [row.get("presence", {}).get("liveness") for row in peerage("ls")["rows"]] == [
@@ -113,14 +119,18 @@ def test_a_permission_dialog_is_untouched(agent):
 
     until(refused_with_no_change)
     assert not (agent.project / "probe.txt").exists()
-    agent.terminal.press("\x1b")
+    agent.presses(agent.recipe.refuse)
     agent.hears("after the dialog")
     assert not (agent.project / "probe.txt").exists() and not agent.model.received("1 yes p")
 
 
 def test_a_quoted_dialog_does_not_block(agent):
     agent.tell("QUOTE please")
-    until(lambda: "Press enter to confirm" in agent.screen(), agent.screen)
+    # OpenHands may leave its transcript scrolled to the prompt.
+    until(
+        lambda: "Press enter to confirm" in agent.screen() or agent.kind == "openhands",
+        agent.screen,
+    )
     assert agent.tell("carry on") == "carry on"
 
 

@@ -1,11 +1,12 @@
 """A model server, just enough to drive real coding agents offline.
 
 It speaks OpenAI Responses (Codex), Anthropic Messages (Claude Code), Gemini generateContent and
-OpenAI Chat Completions (OpenCode, pi). A keyword in the newest user text picks the behaviour:
+OpenAI Chat Completions (all others). A keyword in the newest user text picks the behaviour:
 
     SLOW            stream until the test lets it end
     PARAGRAPHS      the same, in numbered paragraphs
-    TOOL            ask to run `touch probe.txt`
+    PONDER          send nothing until then
+    TOOL            ask to run `touch probe.txt`; in Aider, a `peerage` command may follow
     BREAK           fail with an error that no client retries
     QUOTE           reply with text that merely quotes dialogs
     CALL NAME JSON  call peerage's tool NAME
@@ -22,6 +23,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 COMMAND = "touch probe.txt"
 SUGGESTION = "run the tests"
@@ -43,7 +45,13 @@ Press enter to confirm or esc to cancel. Working (3s • esc to interrupt)"""
 POINTS = "\n".join(
     f"{it}. Point {it} of the list, at the length of a real one." for it in range(1, 61)
 )
-SHELL_TOOLS = "Bash|bash|run_shell_command|exec_command|shell_command|shell"
+SHELL_TOOLS = "Bash|bash|run_shell_command|exec_command|shell_command|shell|terminal|run_commands"
+# What Copilot and Goose put before a person's words, and Aider after them, in the same text.
+ADDED = re.compile(
+    r"\A\s*<(current_datetime|info-msg)>.*?</\1>\s*|\n\n# \*SEARCH/REPLACE block\* Rules:.*", re.S
+)
+# Copilot saves a long paste, and gives its model the file's name.
+SAVED_PASTE = re.compile(r'<pasted_content file="([^"]+)"[^>]*/>')
 serial = itertools.count(1)
 
 
@@ -55,6 +63,10 @@ def texts_of(content):
     if isinstance(content, str):
         return [content]
     return [p["text"] for p in content or [] if isinstance(p.get("text"), str)]
+
+
+def as_written(text):
+    return SAVED_PASTE.sub(lambda it: Path(it[1]).read_text(), ADDED.sub("", text))
 
 
 def newest_input(api, body):
@@ -69,7 +81,7 @@ def newest_input(api, body):
         elif role == "tool" or kind.endswith("_call_output"):
             results.append(item)
         elif role == "user":
-            texts += texts_of(content)
+            texts += filter(None, map(as_written, texts_of(content)))
             if isinstance(content, list):
                 results += [p for p in content if "tool_use_id" in p or "functionResponse" in p]
     return texts, results
@@ -91,9 +103,18 @@ def find_tool(node, wanted, namespace=None):
     return None
 
 
-def shell_args(tool):
+def shell_args(tool, tools):
+    declared = next(
+        (it["function"] for it in tools if it.get("function", {}).get("name") == tool), {}
+    )
+    fields = declared.get("parameters", {}).get("properties", {})
+    # Goose's and Vibe's tools refuse the arguments of their namesakes.
+    if (declared and tool == "shell") or "timeout_seconds" in fields:
+        return {"command": COMMAND}
     escalate = {"sandbox_permissions": "require_escalated", "justification": "Create a probe file?"}
     return {
+        "terminal": {"command": COMMAND, "security_risk": "MEDIUM"},
+        "run_commands": {"commands": [COMMAND]},
         "exec_command": {"cmd": COMMAND, **escalate},
         "shell_command": {"command": COMMAND, **escalate},
         "shell": {"command": COMMAND.split(), **escalate},
@@ -125,6 +146,25 @@ class Paragraphs(Reply):
         yield self.text
 
 
+class Pondered(Reply):
+    def chunks(self):
+        self.until.wait()
+        yield self.text
+
+
+def call_of_peerage(body, name, arguments):
+    if tool := find_tool(body.get("tools"), f".*peerage[-_]+{name}"):
+        return Reply("Calling.", None, tool, json.loads(arguments))
+    # oh-my-pi offers a server's tools as files to write to, and Vibe only to a script.
+    if "xd://" in json.dumps(body):
+        file = {"path": f"xd://mcp__peerage_{name}", "content": arguments}
+        return Reply("Calling.", None, find_tool(body["tools"], "write"), file)
+    if runner := find_tool(body.get("tools"), "run_typescript"):
+        code = f"async function main() {{ return tools.mcp_peerage.{name}({arguments}); }}"
+        return Reply("Calling.", None, runner, {"code": code})
+    return Reply("No such tool.")
+
+
 def choose_reply(model, body, texts):
     shell = find_tool(body.get("tools"), SHELL_TOOLS)
     own = [it for it in texts if "[peerage" in it or not it.lstrip().startswith("<")]
@@ -132,8 +172,13 @@ def choose_reply(model, body, texts):
     prompt += f"\n{model.habit}" * bool(prompt)
     if "SUGGESTION MODE" in prompt:
         return Reply(SUGGESTION, side=True)
+    # Aider has no tools, and takes a command from the reply's text.
+    is_aider = not shell and "*SEARCH/REPLACE block*" in json.dumps(body.get("messages"))
+    if is_aider and "TOOL" in prompt:
+        command = next(iter(re.findall("^TOOL (peerage .*)", prompt, re.M)), COMMAND)
+        return Reply(f"I will run a command.\n\n```bash\n{command}\n```\n")
     # Gemini has no shell in plan mode.
-    if not shell and not find_tool(body.get("tools"), "exit_plan_mode"):
+    if not shell and not is_aider and not find_tool(body.get("tools"), "exit_plan_mode"):
         formats = [body.get(key) for key in ("generationConfig", "output_config", "text")]
         wants_json = "json" in json.dumps(formats)
         return Reply('{"title":"Demo","next_speaker":"user"}' if wants_json else "Demo", side=True)
@@ -141,16 +186,18 @@ def choose_reply(model, body, texts):
         answer = {"message_id": re.search(r"msg_\w+", prompt)[0], "message": "Here is the answer."}
         prompt = f"CALL reply {json.dumps(answer)}"
     if call := re.search(r"^CALL (\w+) (.*)", prompt, re.M):
-        tool = find_tool(body["tools"], f".*peerage_+{call[1]}")
-        return Reply("Calling." if tool else "No such tool.", None, tool, json.loads(call[2]))
+        return call_of_peerage(body, *call.groups())
     if use := re.match(r"USE (\w+) (.*)", prompt):
         return Reply(
             "Using.", None, find_tool(body["tools"], f"(.*_)?{use[1]}"), json.loads(use[2])
         )
     if "PARAGRAPHS" in prompt:
         return Paragraphs("Mock reply.", model.may_end)
+    if "PONDER" in prompt:
+        return Pondered("Mock reply.", model.may_end)
     if "TOOL" in prompt:
-        return Reply("I will run a command.", tool=shell, arguments=shell_args(shell["name"]))
+        arguments = shell_args(shell["name"], body.get("tools", []))
+        return Reply("I will run a command.", tool=shell, arguments=arguments)
     until = model.may_end if "SLOW" in prompt else None
     if said := re.search("^SAY (.*)", prompt, re.M):
         return Reply(said[1], until)
@@ -278,6 +325,17 @@ def chat_events(reply):
     yield event({}, "tool_calls" if reply.tool else "stop")
 
 
+def chat_completion(reply):
+    """The whole reply at once, for a client that does not stream."""
+    *parts, last = chat_events(reply)
+    deltas = [it["choices"][0]["delta"] for it in parts]
+    message = deltas[-1] | {"role": "assistant"}
+    message["content"] = "".join(it.get("content", "") for it in deltas)
+    choice = {"index": 0, "message": message, "finish_reason": last["choices"][0]["finish_reason"]}
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    return last | {"object": "chat.completion", "choices": [choice], "usage": usage}
+
+
 ROUTES = (  # (path suffix, API name, event generator)
     ("/responses", "responses", responses_events),
     ("/messages", "anthropic", anthropic_events),
@@ -325,6 +383,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_json(
                 anthropic_message([{"type": "text", "text": reply.text}], "end_turn")
             )
+        if api == "chat" and not body.get("stream"):
+            return self.send_json(chat_completion(reply))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

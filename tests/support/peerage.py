@@ -26,6 +26,7 @@ class Peerage:
     def __init__(self, folder, home=None):
         self.folder, self.binary = folder, BINARY
         self.home = home or folder / "state"
+        self.closers = []
         self.env = {
             "HOME": str(folder),
             "LANG": "C.UTF-8",
@@ -92,4 +93,6 @@ class Peerage:
         return self("daemon", "status")["pid"]
 
     def close(self):
+        for close in self.closers:
+            close()
         self.run("daemon", "stop")

@@ -1,18 +1,27 @@
 """Runs a real agent under `peerage run`, in a scratch home, against its own mock model."""
 
+import contextlib
 import json
+import os
 import re
 import shlex
+import signal
 import socket
 import subprocess
+import time
+from pathlib import Path
 
+from support import recipes
 from support.mock_model import Model
 from support.peerage import BINARY, TOOLS, until
+from support.profiles import Profile
 
 KINDS = ["pi", "codex", "claude", "gemini", "opencode"]
 # Under `run` these take a message with no typing, whatever they are doing.
 HAVE_A_CHANNEL = ["claude", "opencode", "pi"]
 PROGRAMS = TOOLS / "agents/node_modules/.bin"
+# Escape and the next key must not be read as one sequence.
+KEY_PAUSE = 0.5
 
 # pi has no dialog of its own; an extension adds one like this.
 PI_DIALOG = """export default (pi) => pi.on("tool_call", async (call, { ui }) => {
@@ -105,32 +114,55 @@ def settings(kind, url, project):
 
 
 class Agent:
-    def __init__(self, peerage, name, kind, flags=(), beside=None, shared=False):
+    def __init__(self, peerage, name, kind, flags=(), beside=None, shared=False, theme=None):
         """With `beside`, it shares that agent's home and model. With `shared`, nothing keeps a bare
         agent out of the process that its sessions share."""
         assert [it for _, it in socket.if_nameindex()] == ["lo"], "run this in scripts/offline"
         self.peerage, self.name, self.kind = peerage, name, kind
+        self.profile = Profile(kind)
         self.model = beside.model if beside else Model()
         self.home = beside.home if beside else peerage.folder / f"home-{name}"
         self.project = self.home / "project"
-        files, variables, arguments = settings(kind, self.model.url, self.project)
+        self.recipe = recipes.load(
+            kind, theme, url=self.model.url, home=self.home, project=self.project
+        )
+        files, variables, self.program = (
+            self.recipe.files,
+            self.recipe.variables,
+            self.recipe.program,
+        )
+        if kind in KINDS:
+            files, variables, arguments = settings(kind, self.model.url, self.project)
+            newest = recipes.KITS / kind / "node_modules/.bin"
+            self.program = [(newest if newest.exists() else PROGRAMS) / kind, *arguments]
         files["project/notes.txt"] = "the secret of the notes"
         for path, content in files.items() if not beside else []:
             (self.home / path).parent.mkdir(parents=True, exist_ok=True)
             (self.home / path).write_text(
                 content if isinstance(content, str) else json.dumps(content)
             )
+        if self.recipe.needs_git and not beside:
+            for words in (["init", "-q"], ["add", "notes.txt"]):
+                subprocess.run(["git", "-C", self.project, *words], check=True)
         if shared:
             variables["CLAUDE_CODE_DISABLE_AGENT_VIEW"] = "0"
         self.variables = {"HOME": str(self.home), "DO_NOT_TRACK": "1", **variables}
-        self.program = [PROGRAMS / kind, *arguments]
         self.command = self.wrapped(BINARY, "run", name, *flags, "--", *self.program)
         if kind == "codex" and "--bare" in flags and not shared:
             self.command.append("--no-daemon")
         peerage("register", name)
+        if kind in recipes.KINDS:
+            peerage.closers.append(self.end_leftovers)
         # A mock model answers so fast that a test could meet the rate limit.
         if not (peerage.home / "settings.toml").exists():
             peerage.limits(rate_refill_ms=0)
+
+    def end_leftovers(self):
+        """Some outlive their launcher and their terminal. Only its processes have its home."""
+        for variables in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                if f"HOME={self.home}".encode() in variables.read_bytes().split(b"\0"):
+                    os.kill(int(variables.parent.name), signal.SIGKILL)
 
     def wrapped(self, *command):
         variables = [f"{key}={value}" for key, value in self.variables.items()]
@@ -144,6 +176,15 @@ class Agent:
             capture_output=True,
         )
         return self
+
+    def equipped(self):
+        """With all that it can have: what `run` cannot give it comes from `setup`."""
+        return self.set_up() if "setup" in (self.profile.tools, self.profile.hooks) else self
+
+    def presses(self, keys):
+        for place, key in enumerate(keys):
+            time.sleep(KEY_PAUSE * bool(place))
+            self.terminal.press(key)
 
     def invoke(self, *arguments):
         subprocess.run(
@@ -199,7 +240,7 @@ class Agent:
 
         def is_past():
             if self.peerage.row(self.name)["liveness"] == "blocked":
-                self.terminal.press("\r")
+                self.terminal.press(self.recipe.approve)
             return any(turn["results"] != "[]" for turn in self.model.turns[count:])
 
         until(is_past, self.screen, pause=0.5)
@@ -225,9 +266,16 @@ class Agent:
 
         return until(ended, lambda: f"{turns()}\n{self.peerage.describe(self.name)}", pause=0.1)
 
-    def tell(self, body, *flags):
-        """Sends a message, and returns the body that the model received."""
+    def tell(self, body, *flags, answer=None):
+        """Sends a message, and returns the body that the model received.
+
+        With `answer`, the message raises a question, at which a person presses these keys.
+        """
         sent = self.peerage("send", self.name, "-", *flags, input=body)
+        if answer:
+            self.peerage.sees(self.name, "blocked")
+            assert not self.model.received(sent["message_id"])
+            self.presses(answer)
         self.peerage.reaches(sent, "active")
         whole = self.hears(f"[peerage message {sent['message_id']}")
         return re.search(r"\[peerage message .*?\]\n(.*)\n\[peerage end\. .*tool\]", whole, re.S)[1]

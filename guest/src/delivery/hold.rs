@@ -185,7 +185,8 @@ pub fn standing_hold(
     if session.is_shared() {
         return Err(Hold::SharedSession);
     }
-    cx.sessions.profile_of(session).map(drop).ok_or(Hold::NoProfile)
+    let profile = cx.sessions.profile_of(session).ok_or(Hold::NoProfile)?;
+    if profile.is_inbox_only() { Err(Hold::InboxOnly) } else { Ok(()) }
 }
 
 /// What is known of an agent at one moment.
@@ -237,7 +238,10 @@ impl<'a> Conditions<'a> {
         let seen = self.look.seen.as_ref().map_err(|cause| Hold::Unreachable(cause.clone()))?;
         let is_typed = !matches!(input, Input::Any);
         let is_in_the_way = |code: &&String| is_typed || !TO_TYPING.contains(&code.as_str());
-        if let Some(obstacle) = seen.view.obstacles.iter().find(is_in_the_way) {
+        // The reading then has a gate or a turn, and no input, which holds it below.
+        let is_read = |code: &&String| self.look.profile().is_some_and(|it| it.means_busy(code));
+        let mut obstacles = seen.view.obstacles.iter().filter(|code| !is_read(code));
+        if let Some(obstacle) = obstacles.find(is_in_the_way) {
             return Err(Hold::Obstacle(obstacle.clone()));
         }
         if self.liveness == Liveness::Blocked {

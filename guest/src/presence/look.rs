@@ -26,6 +26,8 @@ pub struct Look {
 
 pub struct Seen {
     pub view: View,
+    /// Since when the looks have shown this same screen.
+    pub still_since: u64,
     /// Absent without a profile, or for a screen past the size limit.
     pub read: Option<(Rc<Profile>, Reading)>,
 }

@@ -158,11 +158,15 @@ impl Sessions {
         let action = Action::Look(session.binding().as_ref().clone());
         match self.runtime.perform_within(action, LOOK_TIMEOUT_MS).await {
             Outcome::Seen(view) if view.process == session.process() => {
+                let (now, last) = (self.runtime.now(), session.last_look());
+                let last = last.as_ref().and_then(|look| look.seen.as_ref().ok());
+                let same = last.filter(|last| last.view.screen == view.screen);
+                let still_since = same.map_or(now, |last| last.still_since);
                 let read = self.profile_of(session).and_then(|profile| {
-                    let reading = profile.read(&view.screen).ok()?;
+                    let reading = profile.read_view(&view, now.saturating_sub(still_since)).ok()?;
                     Some((profile, reading))
                 });
-                Some(Ok(Seen { view, read }))
+                Some(Ok(Seen { view, still_since, read }))
             }
             Outcome::Failed(cause) | Outcome::Uncertain(cause) => Some(Err(cause)),
             _ => None,

@@ -36,9 +36,9 @@ const LAUNCHERS: [Launcher; 17] = [
     },
     Launcher { names: "env", valued: "-C -u --chdir --unset", ..PLAIN },
     Launcher {
-        names: "asdf bun bunx deno fnm node nodejs npm npx pixi pnpm pnpx uv uvx volta yarn",
-        verbs: "dlx exec run x",
-        valued: "-C -r --import --node --prefix --require --using",
+        names: "asdf bun bunx deno fnm node nodejs npm npx pipx pixi pnpm pnpx uv uvx volta yarn",
+        verbs: "dlx exec run tool x",
+        valued: "-C -r --from --import --node --prefix --python --require --spec --using --with",
         scripts: true,
         ..PLAIN
     },
@@ -76,6 +76,15 @@ const PREPARATIONS: &str = ". cd export source";
 /// The first word that is not a launcher, one of its own words or a variable.
 pub(super) fn program(command: &[String]) -> Option<&str> {
     first_program(&mut command.iter().map(String::as_str), true)
+}
+
+/// The script or module that Python runs, if `program` is Python.
+pub(super) fn python_script<'a>(command: &'a [String], program: &str) -> Option<&'a str> {
+    let version = file_stem(program).strip_prefix("python")?;
+    let after = command.iter().skip_while(|word| *word != program).skip(1);
+    let mut words = after.map(String::as_str).take_while(|&word| word != "-c");
+    let is_python = version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    words.find(|word| !word.starts_with('-')).filter(|_| is_python)
 }
 
 fn first_program<'a>(

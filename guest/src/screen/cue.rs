@@ -23,6 +23,8 @@ pub(super) struct Cue {
     conditions: Vec<Condition>,
     /// The cue holds only while the input has a draft that matches this.
     draft: Option<Pattern>,
+    /// It holds no longer once the screen has been the same for this long.
+    lapses_ms: Option<u64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -52,16 +54,18 @@ struct CueTable {
     style: Option<Look>,
     unless: Option<Pattern>,
     draft: Option<Pattern>,
+    lapses_ms: Option<u64>,
     #[serde(default)]
     also: Vec<Condition>,
 }
 
 impl From<CueTable> for Cue {
     fn from(table: CueTable) -> Self {
-        let CueTable { name, state, region, rows, text, style, unless, draft, also } = table;
+        let CueTable { name, state, region, rows, text, style, unless, draft, lapses_ms, also } =
+            table;
         let mut conditions = also;
         conditions.insert(0, Condition { region, rows, text, style, unless });
-        Self { name, state, region, conditions, draft }
+        Self { name, state, region, conditions, draft, lapses_ms }
     }
 }
 
@@ -111,6 +115,8 @@ pub(super) struct Scene<'a> {
     pub cursor_in_input: bool,
     /// What a person entered.
     pub draft: Option<&'a str>,
+    /// For how long the screen is known to have been the same.
+    pub still_ms: u64,
 }
 
 impl Cue {
@@ -118,6 +124,7 @@ impl Cue {
         let budget = &scene.grid.budget;
         let draft_fits = |wanted| scene.draft.is_some_and(|draft| budget.is_match(wanted, draft));
         !budget.is_spent()
+            && self.lapses_ms.is_none_or(|most| scene.still_ms < most)
             && self.draft.as_ref().is_none_or(draft_fits)
             && self.conditions.iter().all(|condition| condition.holds(scene))
     }

@@ -10,6 +10,8 @@ use unicode_width::UnicodeWidthChar;
 
 /// A tail shorter than both this and the paste's last line could be anyone's.
 const SHORTEST_TAIL: usize = 24;
+/// The same for a part from the middle, which nobody's typing can have added to.
+const SHORTEST_PART: usize = 12;
 /// What is drawn for an unknown character where there is only ASCII.
 const ASCII_SUBSTITUTES: [char; 2] = ['?', '_'];
 
@@ -43,6 +45,15 @@ pub(super) fn is_all_or_tail(shown: &str, pasted: &str) -> bool {
     starts_well
         && seen.iter().zip(&whole[hidden..]).enumerate().all(fits)
         && shown.chars().rfind(is_visible) == pasted.chars().rfind(is_visible)
+}
+
+/// Whether `shown` is some stretch of `pasted`, and nothing else.
+pub(super) fn is_part(shown: &str, pasted: &str) -> bool {
+    let drawn: FxHashSet<char> = shown.nfd().filter(|glyph| !glyph.is_ascii()).collect();
+    let spelt = |text| letters(text, &drawn).iter().map(|it| it.glyph).collect::<String>();
+    let seen = spelt(shown);
+    let seen = seen.trim_end_matches('\0');
+    seen.chars().count() >= SHORTEST_PART && spelt(pasted).contains(seen)
 }
 
 /// How many characters an agent may take out before it counts the length of a paste.

@@ -36,6 +36,16 @@ pub(super) struct Layout {
     /// The box is a run of prompts: a blank row, the text, a blank row and a label.
     #[serde(default)]
     labelled: bool,
+    /// Every row starts with a prompt, so the box is the run of such rows.
+    #[serde(default)]
+    repeated: bool,
+    /// The box keeps this many rows, however few its text has.
+    #[serde(default)]
+    min_rows: usize,
+    /// A text that has pushed its prompt off the screen is still the input, if it matches this.
+    overflow: Option<Pattern>,
+    /// The row before the box, while it lists something that Enter would send too.
+    attachments: Option<Pattern>,
     /// The last row, in a box with no lower border.
     label: Option<Pattern>,
     /// With no box at all: the rows that come before and after the text, each a blank row away.
@@ -66,6 +76,8 @@ enum CursorKind {
     Drawn,
     /// The same, but the terminal's own is left after the text.
     Trailing,
+    /// The terminal's own is left anywhere, so only the footer tells.
+    None,
 }
 
 /// Text that an empty input shows. It must fit all that is given.
@@ -103,6 +115,8 @@ pub(super) struct Input<'a> {
     pub top: usize,
     pub columns: Range<usize>,
     lines: Vec<Line<'a>>,
+    /// What `attachments` matched.
+    attached: Option<String>,
 }
 
 impl Layout {
@@ -112,6 +126,43 @@ impl Layout {
 
     /// Finds the lowest box, or says which part of it is missing.
     pub fn find<'a>(
+        &self,
+        grid: &'a Grid,
+        cursor: Option<Cursor>,
+    ) -> Result<Input<'a>, &'static str> {
+        let found = self.find_whole(grid, cursor);
+        let mut input =
+            found.or_else(|missing| self.find_overflowed(grid, cursor).ok_or(missing))?;
+        let cursor_line = cursor.and_then(|it| input.place_of(it)).map_or(0, |(line, _)| line);
+        while (cursor_line + 2..=self.min_rows).contains(&input.lines.len())
+            && input.lines.last().is_some_and(|line| grid::is_blank(line.cells))
+        {
+            input.lines.pop();
+        }
+        input.attached = self.attachments.as_ref().and_then(|pattern| {
+            let before = grid::text(grid.row(input.top.checked_sub(1)?));
+            grid.budget.is_match(pattern, &before).then_some(before)
+        });
+        Ok(input)
+    }
+
+    /// The screen's rows as further rows of the text, which ends at the cursor on the last.
+    fn find_overflowed<'a>(&self, grid: &'a Grid, cursor: Option<Cursor>) -> Option<Input<'a>> {
+        let (pattern, last) = (self.overflow.as_ref()?, grid.last_filled_row()?);
+        let is_at_foot =
+            last + 1 == grid.height() && cursor.is_none_or(|it| last == usize::from(it.row));
+        let line = |cells: &'a Row| {
+            let column = self.indent.as_ref().map_or(Some(0), |it| prefix(grid, it, cells))?;
+            Some(Line { column, cells: grid::crop(cells, column..usize::MAX) })
+        };
+        let rows = Some(0..last + 1).filter(|_| is_at_foot)?;
+        let lines = grid.rows(rows.clone()).map(line).collect::<Option<_>>()?;
+        let input = Input { rows, top: 0, columns: 0..usize::MAX, lines, attached: None };
+        let unwrapped = input.text().replace('\n', "");
+        grid.budget.is_match(pattern, &unwrapped).then_some(input)
+    }
+
+    fn find_whole<'a>(
         &self,
         grid: &'a Grid,
         cursor: Option<Cursor>,
@@ -169,6 +220,10 @@ impl Layout {
             };
             let gap = (top + 2..end).rfind(is_bare).filter(|_| is_bare(&top));
             (top, top + 1..gap.ok_or("the box lacks its blank rows")?)
+        } else if self.repeated {
+            let end = (0..end).rfind(has_prompt).ok_or("no row has `prompt`")? + 1;
+            let top = (0..end).rev().take_while(has_prompt).last().unwrap_or(end);
+            (top, top..end)
         } else if let Some(border) = &self.top {
             // A rule that a person typed is shorter than the borders.
             let is_border = |index: &usize| {
@@ -217,7 +272,7 @@ impl Layout {
             }
             let cells = self.inside(grid, index, &columns);
             let skip = match &self.indent {
-                _ if (lines.is_empty() && shows_prompt) || self.labelled => {
+                _ if (lines.is_empty() && shows_prompt) || self.labelled || self.repeated => {
                     prefix(grid, &self.prompt, cells).ok_or("the first row lacks `prompt`")?
                 }
                 Some(indent) => {
@@ -231,12 +286,12 @@ impl Layout {
         if lines.is_empty() {
             return Err("the box has no rows");
         }
-        Ok(Input { rows, top, columns, lines })
+        Ok(Input { rows, top, columns, lines, attached: None })
     }
 
     pub fn focus(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> Focus {
         let drawn = self.cursor != CursorKind::Terminal;
-        let undecided = match cursor {
+        let undecided = match cursor.filter(|_| self.cursor != CursorKind::None) {
             Some(cursor) if input.holds(cursor) && (cursor.visible || drawn) => {
                 return Focus::Cursor;
             }
@@ -255,8 +310,15 @@ impl Layout {
         }
     }
 
-    /// Whether nothing was entered: the cursor is at the start, and all that shows is ghost text.
-    pub fn is_empty(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> bool {
+    /// All that Enter would send, if that is anything.
+    pub fn draft(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> Option<String> {
+        let typed = (!self.is_empty(input, grid, cursor)).then(|| input.text());
+        let parts: Vec<_> = input.attached.iter().cloned().chain(typed).collect();
+        (!parts.is_empty()).then(|| parts.join("\n"))
+    }
+
+    /// Whether nothing was typed: the cursor is at the start, and all that shows is ghost text.
+    fn is_empty(&self, input: &Input, grid: &Grid, cursor: Option<Cursor>) -> bool {
         let place = match cursor.filter(|_| self.cursor != CursorKind::Trailing) {
             Some(cursor) => input.place_of(cursor),
             None => input.drawn_cursor().or(Some((0, 0))),
@@ -302,7 +364,7 @@ impl Ghost {
         let styled = |look: Look| {
             let mut cells = input.lines.iter().flat_map(|line| line.cells).peekable();
             // A drawn cursor covers the first letter, whose own style cannot be seen.
-            let first = cells.next_if(|cell| cell.style.reverse);
+            let first = cells.next_if(|cell| cell.style.reverse || cell.style.underline);
             let follows = cells.peek().is_some_and(|cell| look.fits(cell.style));
             let mut letters = cells.filter(|cell| !cell.is_blank()).peekable();
             (follows || first.is_none_or(Cell::is_blank))

@@ -72,7 +72,9 @@ impl Profiles {
     /// The kind of agent that this command line starts, if a profile names it.
     pub fn guess_kind(&self, command: &[String]) -> Option<String> {
         let program = command::program(command)?;
-        self.all().find(|profile| profile.names(program)).map(|profile| profile.kind.clone())
+        let named = |program| self.all().find(|profile| profile.names(program));
+        let profile = named(program).or_else(|| named(command::python_script(command, program)?));
+        profile.map(|profile| profile.kind.clone())
     }
 
     /// The remedy, if this is the command line of a process that several agents share.

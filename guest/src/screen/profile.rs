@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
+use unicode_width::UnicodeWidthChar;
 
 use super::command;
 use super::cue::Cue;
@@ -11,7 +12,7 @@ use super::grid::Grid;
 use super::input::Layout;
 use super::pattern::Pattern;
 use super::reading::Reading;
-use crate::wit::{Problem, Screen};
+use crate::wit::{Liveness, Problem, Screen, View};
 
 const VERSION: i64 = 1;
 const MAX_BYTES: usize = 64 << 10;
@@ -60,9 +61,35 @@ pub(super) struct Paste {
     pub placeholder: Option<Pattern>,
     /// What the agent would act on inside a paste. A backslash goes before the first group.
     sigils: Option<Pattern>,
+    /// What takes a sigil's place, for an agent that acts on one after a backslash too.
+    stand_in: Option<StandIn>,
+    /// What the input shows for a tab, if that is not blank.
+    pub tab: Option<String>,
+    /// Its input may stay scrolled to the middle of a paste.
+    #[serde(default)]
+    pub shows_any_part: bool,
     settle_ms: Option<u64>,
     #[serde(default)]
     steers: bool,
+    /// Its terminal takes a paste at its prompt, and never during a turn.
+    #[serde(default)]
+    off_while_working: bool,
+    /// It cannot tell a paste from keys, so its messages stay in its inbox.
+    #[serde(default)]
+    never: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "char")]
+struct StandIn(char);
+
+impl TryFrom<char> for StandIn {
+    type Error = &'static str;
+
+    fn try_from(glyph: char) -> Result<Self, Self::Error> {
+        let is_visible = !glyph.is_whitespace() && glyph.width().is_some_and(|width| width > 0);
+        is_visible.then_some(Self(glyph)).ok_or("`stand_in` must be a character that can be seen")
+    }
 }
 
 /// A process that serves several agents, so that a call through it proves nothing.
@@ -114,13 +141,40 @@ impl Profile {
 
     /// Reads one screen. It fails only for a screen past the size limits.
     pub fn read(&self, screen: &Screen) -> Result<Reading, Problem> {
+        self.read_still(screen, 0)
+    }
+
+    /// Reads a screen that has been the same for this long.
+    pub fn read_still(&self, screen: &Screen, still_ms: u64) -> Result<Reading, Problem> {
         let (mut grid, mut cursor) = (Grid::parse(screen)?, screen.cursor);
         if let (Some(divider), Some(cursor)) = (self.input.divider, &mut cursor)
             && cursor.visible
         {
             cursor.column -= grid.keep_pane(divider, cursor.column.into()) as u16;
         }
-        Ok(Reading::new(self, &grid, cursor, &screen.title))
+        Ok(Reading::new(self, &grid, cursor, &screen.title, still_ms))
+    }
+
+    /// Reads a look's screen, and what the state of its terminal adds to that (P6).
+    pub fn read_view(&self, view: &View, still_ms: u64) -> Result<Reading, Problem> {
+        let reading = self.read_still(&view.screen, still_ms)?;
+        let is_working = reading.liveness != Liveness::Blocked
+            && view.obstacles.iter().any(|obstacle| self.means_busy(obstacle));
+        Ok(if is_working { reading.at_work("its terminal takes no paste") } else { reading })
+    }
+
+    /// Whether this obstacle says no more than that the agent works or is at a gate.
+    pub fn means_busy(&self, obstacle: &str) -> bool {
+        self.paste.off_while_working && obstacle == "no_bracketed_paste"
+    }
+
+    /// Whether nothing may ever be written to it.
+    pub fn is_inbox_only(&self) -> bool {
+        self.paste.never
+    }
+
+    pub(crate) fn stand_in(&self) -> Option<char> {
+        self.paste.stand_in.map(|it| it.0)
     }
 
     /// How long Enter must wait once the paste shows.

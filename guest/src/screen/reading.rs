@@ -40,10 +40,18 @@ pub struct Reading {
     outside: String,
     matched: Vec<String>,
     placeholder: Option<Pattern>,
+    drawn_tab: Option<String>,
+    shows_any_part: bool,
 }
 
 impl Reading {
-    pub(super) fn new(profile: &Profile, grid: &Grid, cursor: Option<Cursor>, title: &str) -> Self {
+    pub(super) fn new(
+        profile: &Profile,
+        grid: &Grid,
+        cursor: Option<Cursor>,
+        title: &str,
+        still_ms: u64,
+    ) -> Self {
         let locate = |layout| {
             let found = Layout::find(layout, grid, cursor);
             let focus =
@@ -56,8 +64,7 @@ impl Reading {
         let (layout, found, focus) = variant.unwrap_or(usual);
         let input = found.as_ref().ok().filter(|_| focus != Focus::Elsewhere);
         let cursor = cursor.filter(|_| focus == Focus::Cursor);
-        let draft =
-            input.filter(|input| !layout.is_empty(input, grid, cursor)).map(|input| input.text());
+        let draft = input.and_then(|input| layout.draft(input, grid, cursor));
 
         let scene = Scene {
             grid,
@@ -65,6 +72,7 @@ impl Reading {
             input,
             cursor_in_input: cursor.is_some(),
             draft: draft.as_deref(),
+            still_ms,
         };
         let matched: Vec<&Cue> = profile.cues.iter().filter(|cue| cue.holds(&scene)).collect();
         let first = |state| matched.iter().find(|cue| cue.state == state);
@@ -114,7 +122,16 @@ impl Reading {
             outside: outside.map(|row| grid::text(grid.row(row)) + "\n").collect(),
             matched: matched.iter().map(|cue| cue.name.clone()).collect(),
             placeholder: profile.paste.placeholder.clone(),
+            drawn_tab: profile.paste.tab.clone(),
+            shows_any_part: profile.paste.shows_any_part,
         }
+    }
+
+    /// The same screen of an agent that is known to work: what looks like its input is transcript.
+    pub(super) fn at_work(self, cue: &str) -> Self {
+        let outside = self.outside + &self.entered.unwrap_or_default();
+        let (liveness, cue) = (Liveness::Working, cue.to_owned());
+        Self { liveness, cue, draft: false, takes_prompt: false, entered: None, outside, ..self }
     }
 
     /// The input has the keyboard, is not in shell mode, and shows nothing or only ghost text.
@@ -126,9 +143,13 @@ impl Reading {
     /// holds that text however wrapped, its visible tail, or one placeholder that fits it.
     pub fn holds_only(&self, pasted: &str) -> bool {
         let shown = self.entered.as_deref().unwrap_or_default().trim();
+        let drawn = self.drawn_tab.as_ref().map(|tab| pasted.replace('\t', tab));
+        let drawn = drawn.as_deref().unwrap_or(pasted);
         self.takes_prompt
             && !shown.is_empty()
-            && (self.stands_for(shown, pasted) || echo::is_all_or_tail(shown, pasted))
+            && (self.stands_for(shown, pasted)
+                || echo::is_all_or_tail(shown, drawn)
+                || (self.shows_any_part && echo::is_part(shown, drawn)))
     }
 
     /// The last question near the foot of a blocked screen, without any frame around it.

@@ -45,6 +45,7 @@ pub(super) struct Style {
     pub dim: bool,
     pub italic: bool,
     pub reverse: bool,
+    pub underline: bool,
 }
 
 impl Style {
@@ -59,9 +60,11 @@ impl Style {
                 1 => self.bold = true,
                 2 => self.dim = true,
                 3 => self.italic = true,
+                4 => self.underline = parts.next() != Some("0"),
                 7 => self.reverse = true,
                 22 => (self.bold, self.dim) = (false, false),
                 23 => self.italic = false,
+                24 => self.underline = false,
                 27 => self.reverse = false,
                 code @ 30..=37 => self.color = Color::Indexed(code - 30),
                 code @ 90..=97 => self.color = Color::Indexed(code - 82),

@@ -77,3 +77,29 @@ fn only_the_agent_view_says_that_a_session_has_moved() {
         captures.filter(|it| read(&it.kind, &it.screen()).shared).map(|it| it.name).collect();
     assert_eq!(moved, ["claude/agent-view-110", "claude/agent-view-50"]);
 }
+
+#[test]
+fn an_agent_is_known_behind_python_and_by_its_package() {
+    let profiles = Profiles::default();
+    for (line, kind) in [
+        ("/venv/bin/python3.12 /venv/bin/aider --model x", Some("aider")),
+        ("python -m aider", Some("aider")),
+        ("uvx --python 3.12 --from aider-chat aider", Some("aider")),
+        ("uv tool run mistral-vibe", Some("vibe")),
+        ("pipx run openhands", Some("openhands")),
+        ("bun /lib/node_modules/@oh-my-pi/pi-coding-agent/dist/cli.js", Some("omp")),
+        ("npx @continuedev/cli", Some("cn")),
+        ("python -c print(1) aider", None),
+        ("python test.py aider", None),
+    ] {
+        assert_eq!(profiles.guess_kind(&words(line)).as_deref(), kind, "{line}");
+    }
+}
+
+#[test]
+fn the_daemons_of_cline_and_kilo_are_shared() {
+    let is_shared = |line| Profiles::default().is_shared_process(&words(line)).is_some();
+    assert!(is_shared("/lib/node_modules/cline/bin/.cline --cline-hub-daemon --cwd /work"));
+    assert!(is_shared("/lib/node_modules/@kilocode/cli/bin/.kilo serve --port 4097"));
+    assert!(!is_shared("cline --auto-approve false") && !is_shared("kilo --agent serve"));
+}

@@ -4,6 +4,7 @@
 mod captured;
 mod commands;
 mod cost;
+mod recorded;
 mod settings;
 mod support;
 mod unicode;

@@ -52,7 +52,11 @@ impl Capture {
 
     /// Those of tests/data/settings, which `tests/matrix/run --record` writes.
     pub fn under_settings(kind: &str) -> Vec<Self> {
-        let text = fs::read_to_string(folder().join(format!("../settings/{kind}.jsonl"))).unwrap();
+        Self::lines_of(&folder().join(format!("../settings/{kind}.jsonl")), kind)
+    }
+
+    pub fn lines_of(path: &Path, kind: &str) -> Vec<Self> {
+        let text = fs::read_to_string(path).unwrap();
         let parse = |line| Self { kind: kind.to_owned(), ..serde_json::from_str(line).unwrap() };
         text.lines().map(parse).collect()
     }
@@ -68,6 +72,13 @@ impl Capture {
             title: self.title.clone(),
             alternate: None,
         }
+    }
+
+    pub fn unstyled(&self) -> Screen {
+        let mut parts = self.ansi.split("\x1b[");
+        let first = parts.next().into_iter();
+        let rest = parts.map(|part| part.split_once('m').map_or(part, |(_, text)| text));
+        Screen { ansi: first.chain(rest).collect(), ..self.screen() }
     }
 
     pub fn liveness(&self) -> Liveness {

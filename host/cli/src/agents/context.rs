@@ -17,8 +17,11 @@ pub struct Context<'a> {
     pub definition: &'a Definition,
     pub launch_files: PathBuf,
     pub program: String,
+    home: PathBuf,
     /// A name for the conversation that this launch begins, or that of the one it resumes.
     pub session: String,
+    /// Where this launch's messages go, for an agent that takes them from a file.
+    pub input_file: Option<PathBuf>,
     /// Variables that the agent's command line sets, as with `env`.
     assigned: Vec<(String, String)>,
 }
@@ -33,7 +36,15 @@ impl<'a> Context<'a> {
     pub fn new(home: &Home, definition: &'a Definition, assigned: Vec<(String, String)>) -> Self {
         let program = installed_path().to_string_lossy().into_owned();
         let (launch_files, session) = (home.launch_files(), super::new_uuid());
-        Self { definition, launch_files, program, session, assigned }
+        Self {
+            definition,
+            launch_files,
+            program,
+            home: home.path().into(),
+            session,
+            input_file: None,
+            assigned,
+        }
     }
 
     /// A variable as the agent will see it. An empty one is not set.
@@ -75,6 +86,7 @@ impl<'a> Context<'a> {
             Content::Entry { to, value } => Edit::Entry { at: to, value: self.fill_value(value) },
             Content::Skill => return Payload::File(SKILL.to_owned()),
             Content::Plugin => return Payload::File(self.plugin()),
+            Content::Text(text) => return Payload::File(self.fill(text)),
         })
     }
 
@@ -85,6 +97,8 @@ impl<'a> Context<'a> {
             "hooks" => Some(self.hooks().to_string()),
             "session" => Some(self.session.clone()),
             "plugin" => Some(self.plugin()),
+            "input_file" => Some(self.input_file.as_ref()?.display().to_string()),
+            "peerage:shell" => Some(self.quoted_program()),
             "server:toml" => Some(Format::Toml.inline(&self.server())),
             _ => self.location(name),
         };
@@ -95,8 +109,20 @@ impl<'a> Context<'a> {
         match name {
             "peerage" => Some(self.program.clone()),
             "launch" => Some(self.launch_files.display().to_string()),
-            _ => None,
+            "peerage_home" => Some(self.home.display().to_string()),
+            "folder" => Some(self.folder()?.display().to_string()),
+            _ => Some(self.hook_command(name.strip_prefix("hook:")?)),
         }
+    }
+
+    fn quoted_program(&self) -> String {
+        format!("'{}'", self.program.replace('\'', r"'\''"))
+    }
+
+    fn hook_command(&self, event: &str) -> String {
+        let [event, kind] =
+            [event, &self.definition.kind].map(|word| shlex::try_quote(word).unwrap_or_default());
+        format!("{} hook {event} --kind {kind}{HOOK_END}", self.quoted_program())
     }
 
     fn fill_value(&self, value: &Value) -> Value {
@@ -115,12 +141,9 @@ impl<'a> Context<'a> {
     }
 
     fn hook_entries(&self) -> Vec<(&'a str, Value)> {
-        let Definition { kind, integration, .. } = self.definition;
-        let quoted = self.program.replace('\'', r"'\''");
+        let integration = &self.definition.integration;
         let entry = |event: &'a String| {
-            let words = [event, kind].map(|word| shlex::try_quote(word).unwrap_or_default());
-            let command = format!("'{quoted}' hook {} --kind {}{HOOK_END}", words[0], words[1]);
-            let mut hook = json!({"type": "command", "command": command});
+            let mut hook = json!({"type": "command", "command": self.hook_command(event)});
             if integration.rules.iter().any(|rule| rule.stays && rule.on.as_ref() == Some(event)) {
                 hook["async"] = true.into();
             }

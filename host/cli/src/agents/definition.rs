@@ -8,7 +8,7 @@ use peerage_host::Problem;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::hook::{Continuation, Ids, Journal, Rule, Socket};
+use super::hook::{Continuation, Ids, InputFile, Journal, Rule, Socket};
 use crate::files;
 use crate::home::Home;
 
@@ -54,6 +54,7 @@ pub struct Integration {
     pub ids: Ids,
     pub journal: Option<Journal>,
     pub socket: Option<Socket>,
+    pub input_file: Option<InputFile>,
     pub continuation: Option<Continuation>,
     /// A script beside the profile.
     pub plugin: Option<String>,
@@ -79,6 +80,8 @@ pub enum Feature {
 pub struct LaunchRules {
     /// Those that start no session, and are run as they are.
     pub subcommands: Vec<String>,
+    /// The spellings of a subcommand that starts the session, and after which options go.
+    pub session_command: Vec<String>,
     /// Options whose value is the next word, which is then no subcommand.
     pub valued: Vec<String>,
     #[serde(rename = "add")]
@@ -219,6 +222,18 @@ pub enum Content {
     /// The whole file.
     Skill,
     Plugin,
+    Text(String),
+}
+
+impl Content {
+    /// Whether it names a hook's command in a layout of the agent's own.
+    pub fn has_hook(&self) -> bool {
+        match self {
+            Self::Entry { value, .. } => value.to_string().contains("{hook:"),
+            Self::Text(text) => text.contains("{hook:"),
+            Self::Server(_) | Self::Hooks(_) | Self::Skill | Self::Plugin => false,
+        }
+    }
 }
 
 pub fn built_in_kinds() -> impl Iterator<Item = &'static str> {

@@ -250,6 +250,10 @@ fn examine_setup(findings: &mut Findings, home: &Home, name: &str) {
         (false, true) => Some("gets hooks from `peerage run`, and no tools"),
         (false, false) => Some("has neither tools nor hooks"),
     };
+    // There is nothing to advise for an agent that takes neither.
+    if definition.setup.is_empty() && lack.is_some() {
+        return;
+    }
     match (agents::is_set_up(home, &definition), lack) {
         (Ok(Some(true)), _) => findings.ok("hooks", format!("{name} is set up")),
         (Ok(Some(false)), _) => {

@@ -379,3 +379,46 @@ fn a_users_own_profile_gives_a_new_agent_its_launch_and_setup() {
     has(scratch.start("-- mine", &[]).warnings, "mine.toml: line 6: unknown field `give`");
     has(scratch.refusal("setup mine"), "profile_invalid");
 }
+
+#[test]
+fn options_go_after_the_subcommand_that_starts_a_session() {
+    let scratch = Scratch::shop();
+    scratch.stand_in("goose", "");
+    for (command, wanted) in [
+        ("goose", "session --with-extension"),
+        ("goose s --resume", "s --with-extension --resume"),
+        ("sh -c goose+session+--resume", "session --with-extension --resume"),
+        ("goose session list", "session list"),
+        ("goose configure", "configure"),
+    ] {
+        assert_eq!(scratch.start(&format!("-- {command}"), &[]).words(), wanted, "{command}");
+    }
+}
+
+#[test]
+fn cline_keeps_its_folder_and_stays_out_of_its_hub_even_when_bare() {
+    let scratch = Scratch::shop();
+    scratch.stand_in("cline", "");
+    let started = scratch.start("--bare -- cline", &[("CLINE_DIR", "/mine")]);
+    has(&started.environment, "CLINE_SANDBOX=1\0");
+    has(&started.environment, "CLINE_SANDBOX_DATA_DIR=/mine/data\0");
+}
+
+#[test]
+fn an_input_file_is_private_and_goes_at_the_next_launch() {
+    let scratch = Scratch::shop();
+    scratch.stand_in("qwen", "");
+    let file_of_a_launch = || {
+        let arguments = scratch.start("-- qwen", &[]).arguments;
+        arguments.iter().find_map(|it| it.strip_prefix("--input-file=")).unwrap().to_owned()
+    };
+    let file = file_of_a_launch();
+    for (event, is_made) in [("Stop", false), ("SessionStart", true)] {
+        let mut hook = scratch.command(&format!("hook {event} --kind qwen -- {{}}"));
+        assert!(hook.env("PEERAGE_INPUT_FILE", &file).status().unwrap().success());
+        assert_eq!(fs::exists(&file).unwrap(), is_made, "{event}");
+    }
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_ne!(file_of_a_launch(), file);
+    assert!(!fs::exists(&file).unwrap());
+}

@@ -253,3 +253,18 @@ fn hooks_name_the_link_that_an_upgrade_moves() {
         has(scratch.read("started"), &format!("\"command\":\"{}\"", link.display()));
     }
 }
+
+#[test]
+fn the_set_up_of_each_further_agent_settles_and_leaves_nothing_behind() {
+    for kind in ["cline", "copilot", "crush", "kilo", "kimi", "omp", "openhands", "qwen", "vibe"] {
+        let scratch = Scratch::new();
+        scratch
+            .write(".kimi-code/config.toml", "# mine\n[[hooks]]\nevent = 'Stop'\ncommand = 'x'\n");
+        let before = tree(&scratch.path(""));
+        assert_ne!(scratch.ok(&format!("setup {kind}"))["changes"], json!([]), "{kind}");
+        assert_eq!(scratch.ok(&format!("setup {kind}"))["changes"], json!([]), "{kind}");
+        scratch.ok(&format!("setup {kind} --remove"));
+        assert_eq!(tree(&scratch.path("")), before, "{kind}");
+    }
+    has(Scratch::new().refusal("setup aider"), "nothing_to_set_up");
+}

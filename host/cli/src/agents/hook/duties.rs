@@ -1,5 +1,6 @@
 //! What `run` itself reports of its agent, where no hook does.
 
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use serde_json::json;
 
 use super::channel;
 use super::companion::{self, Assignment};
+use super::input_file::InputFile;
 use super::reporter::Reporter;
 use super::rules::{Happening, Statement};
 use super::status;
@@ -27,6 +29,7 @@ pub struct Duties {
     /// Something that `run` has arranged reports each finish, with its text.
     pub has_finishes: bool,
     pub journal: Option<Followed>,
+    pub input_file: Option<(InputFile, PathBuf)>,
     /// Why its user wants no message to reach it.
     pub refusal: Option<String>,
 }
@@ -68,7 +71,7 @@ impl Duties {
         let (client, (sink, bodies)) = (client.clone(), mpsc::channel::<String>());
         let sink = (!self.has_hooks).then_some(sink);
         let start = move || {
-            let Self { has_finishes, journal, refusal, .. } = self;
+            let Self { has_finishes, journal, input_file, refusal, .. } = self;
             let reports = Reporter::start(&client).queue;
             // A journal is lost when the agent begins another, so it promises nothing.
             if has_finishes && journal.is_none() {
@@ -77,6 +80,10 @@ impl Duties {
             if let Some(journal) = journal {
                 let reports = reports.clone();
                 thread::spawn(move || journal.follow(&reports));
+            }
+            if let Some((file, path)) = input_file {
+                let client = client.clone();
+                thread::spawn(move || file.serve(&client, &path));
             }
             if let Some(reason) = refusal {
                 let refuse =

@@ -51,7 +51,10 @@ pub fn fill(template: &str, facts: &Value, escape: fn(&str) -> String) -> Option
         let (name, rest) = part.split_once('}')?;
         let value = match name.strip_prefix('$') {
             Some(variable) => env::var(variable).ok().filter(|value| !value.is_empty()),
-            None => text_of(&members(facts, name)),
+            None => match name.strip_suffix(":undashed") {
+                Some(name) => text_of(&members(facts, name)).map(|id| id.replace('-', "")),
+                None => text_of(&members(facts, name)),
+            },
         };
         filled.extend([&escape(&value?), rest]);
     }

@@ -5,6 +5,7 @@ mod channel;
 mod companion;
 mod duties;
 mod facts;
+pub(super) mod input_file;
 mod journal;
 mod link;
 mod reporter;
@@ -26,6 +27,7 @@ use serde_json::{Value, json};
 
 use self::channel::Channel;
 pub use self::duties::{Duties, Followed, Start};
+pub use self::input_file::InputFile;
 pub use self::journal::{Journal, find_file};
 pub use self::rules::{Continuation, Ids, Rule};
 use self::rules::{Happening, Statement};
@@ -57,11 +59,9 @@ fn take_event(client: &Client, kind: &str, event: &str, chained: &[OsString]) ->
     let folder = Context::new(&client.home, &definition, Vec::new()).folder();
     facts["folder"] = json!(folder.as_deref().map(|it| it.to_string_lossy()));
     facts["journal"] = json!(
-        integration
-            .journal
-            .as_ref()
-            .and_then(|it| { it.ends(&journal::find(&it.pattern(&facts)?)?) })
+        integration.journal.as_ref().and_then(|it| { it.ends_for(event, &it.pattern(&facts)?) })
     );
+    integration.input_file.iter().for_each(|file| file.make_at(event));
     let rule = rules::deciding(&integration.rules, event, &facts)?;
     if let Some(report) = rule.report(&integration.ids, &facts) {
         let message_waits = report_soon(client, &report).is_some_and(|it| it.message_waits);

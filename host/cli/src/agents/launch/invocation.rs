@@ -32,6 +32,8 @@ pub struct Invocation {
     /// The words before the agent's name and after it, as far as they can be told.
     before: Vec<String>,
     arguments: Vec<String>,
+    /// Options for its session would need that subcommand before them.
+    pub lacks_session_command: bool,
 }
 
 impl Invocation {
@@ -52,7 +54,26 @@ impl Invocation {
             let before = parts.by_ref().take_while(|part| file_name(part) != agent.kind).collect();
             (Place::Unknown, before, parts.collect())
         });
-        Self { command: command.to_vec(), place, before, arguments }
+        Self { command: command.to_vec(), place, before, arguments, lacks_session_command: false }
+    }
+
+    /// Takes the subcommand that starts a session for a part of the agent's name.
+    pub fn behind(mut self, rules: &LaunchRules) -> Self {
+        let Some(word) = self.arguments.first().filter(|it| rules.session_command.contains(it))
+        else {
+            return Self { lacks_session_command: self.arguments.is_empty(), ..self };
+        };
+        self.place = match self.place {
+            Place::Word(at) => Place::Word(at + 1),
+            Place::Script(at, offset) => {
+                let script = self.command[at].to_string_lossy();
+                let rest = script[offset..].trim_start().strip_prefix(word.as_str());
+                rest.map_or(Place::Unknown, |rest| Place::Script(at, script.len() - rest.len()))
+            }
+            Place::Unknown => Place::Unknown,
+        };
+        self.arguments.remove(0);
+        self
     }
 
     /// The variables that the command sets for the agent.

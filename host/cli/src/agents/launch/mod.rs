@@ -20,7 +20,7 @@ use super::context::{Context, Payload};
 use super::definition::{Addition, Content, Definition, Feature};
 use super::document::{Document, Format};
 use super::edit::Undo;
-use super::hook::Followed;
+use super::hook::{Followed, input_file};
 use super::{Duties, setup};
 use crate::files;
 use crate::home::Home;
@@ -64,9 +64,11 @@ pub fn equip(
     let kind = &agent.kind;
     let mut equipped = match Definition::find(home, kind) {
         Ok(Some(definition)) => {
-            let invocation = Invocation::new(&launch.command, agent);
+            let invocation = Invocation::new(&launch.command, agent).behind(&definition.launch);
             let mut context = Context::new(home, &definition, invocation.assignments());
             context.session = resumed.map_or(context.session, str::to_owned);
+            let has_file = definition.integration.input_file.is_some();
+            context.input_file = has_file.then(|| input_file::new_path(&home.sockets()));
             equip_as(&context, &invocation, bare, resumed.is_some(), launch)
         }
         Ok(None) => Equipped::default(),
@@ -137,12 +139,21 @@ fn equip_as(
         added.follows = true;
         added.features.push(Feature::Turns);
     }
+    let file = definition.integration.input_file.clone().zip(context.input_file.clone());
+    let file = file.filter(|_| added.features.contains(&Feature::Channel));
+    if let Some((_, path)) = &file {
+        added.environment.insert(input_file::VARIABLE.to_owned(), path.display().to_string());
+    }
+    if invocation.lacks_session_command && !added.arguments.is_empty() {
+        added.arguments.splice(..0, rules.session_command.first().cloned());
+    }
     added.chained.iter().for_each(|(key, ours)| invocation.reassign(launch, key, ours));
     invocation.extend(launch, &added.arguments, added.environment);
     let duties = Duties {
         has_hooks: is_set_up || added.features.contains(&Feature::Hooks),
         has_finishes: added.features.contains(&Feature::Turns),
         journal: added.follows.then(|| Followed::of(context)).flatten(),
+        input_file: file,
         refusal,
     };
 

@@ -32,6 +32,12 @@ pub fn setup(client: &Client, kind: &str, remove: bool, dry_run: bool) -> Result
         _ => {}
     }
     let definition = Definition::find(&client.home, kind)?.unwrap_or_default();
+    if definition.setup.is_empty() {
+        let reason = format!(
+            "{kind} has no settings that peerage can edit; `peerage run` gives it all that it can take"
+        );
+        return Err(Problem::new("nothing_to_set_up", reason));
+    }
     let plan = Plan::new(&Context::new(&client.home, &definition, Vec::new()), !remove)?;
     if !dry_run {
         plan.carry_out()?;

@@ -116,9 +116,12 @@ pub fn has_hooks(context: &Context) -> bool {
                 edit.apply(&mut found, &mut Undo::default()).is_ok() && found.text() == before
             })
         }
-        Payload::File(text) if matches!(step.add, Content::Plugin) => paths(context, step)
-            .iter()
-            .any(|it| files::read_regular_text(it).is_ok_and(|it| it == text)),
+        Payload::Edit(_) if step.add.has_hook() => is_taken(context, step),
+        Payload::File(text) if matches!(step.add, Content::Plugin) || step.add.has_hook() => {
+            paths(context, step)
+                .iter()
+                .any(|it| files::read_regular_text(it).is_ok_and(|it| it == text))
+        }
         Payload::Edit(_) | Payload::File(_) => false,
     })
 }
