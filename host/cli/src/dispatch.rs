@@ -58,6 +58,7 @@ pub fn perform(Arguments { format, goal_id, command }: Arguments) -> Result<Repo
         Command::Classify { file, kind, profile } => {
             classify::classify(&client.home, &file, kind, profile.as_deref())
         }
+        Command::Profile(order) => profile::perform(client, order),
         Command::Mcp { agents_only } => {
             agents::AwaitedTools::arrive(&client.home);
             mcp::serve(client, agents_only)

@@ -257,6 +257,12 @@ impl Definition {
         }
     }
 
+    /// Fails if a profile's parts for the host are not valid. Gives the name and text of its plugin.
+    pub fn check(text: &str, path: &Path) -> Result<Option<(String, String)>, Problem> {
+        let Self { integration, plugin, .. } = Self::default().with(text, Some(path))?;
+        Ok(integration.plugin.map(|name| (name, plugin)))
+    }
+
     fn with(self, text: &str, path: Option<&Path>) -> Result<Self, Problem> {
         let invalid = |cause: &str| {
             let path = path.unwrap_or(Path::new("a built-in profile"));

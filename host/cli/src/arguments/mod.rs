@@ -1,5 +1,6 @@
 //! The command line. Help, the manual and completions all come from here.
 
+mod profile;
 mod team;
 
 use std::ffi::OsString;
@@ -11,6 +12,7 @@ use clap_complete::{ArgValueCandidates, ArgValueCompleter};
 use jiff::{SignedDuration, Span, Timestamp, Zoned, civil};
 use peerage_host::Mode;
 
+pub use self::profile::Profile;
 pub use self::team::{InPane, Start, Starter, Stop};
 use crate::agents::KindParser;
 use crate::completion::{agent_lists, agent_names, goal_names};
@@ -263,7 +265,7 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
     /// Say what a profile makes of a captured screen
     #[command(after_help = "Examples:
   peerage classify idle.json --kind codex
-  peerage classify idle.json --profile aider.toml")]
+  peerage classify idle.json --profile mine.toml")]
     Classify {
         /// A capture, or - for standard input
         file: PathBuf,
@@ -273,6 +275,15 @@ Exit status: 0 answered or finished, 1 refused, interrupted, exited or dropped, 
         #[arg(long, value_name = "FILE")]
         profile: Option<PathBuf>,
     },
+    /// Write a profile for an agent that has none, step by step, and check it
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  peerage run --register mine -- my-agent    in one terminal
+  peerage profile new mine my-agent.toml     in another
+  peerage profile check my-agent.toml --install"
+    )]
+    Profile(Profile),
     /// Serve peerage's tools to an agent, over MCP on standard input and output
     Mcp {
         /// Refuse a caller that is not a bound agent, which would otherwise be the operator
@@ -394,7 +405,7 @@ pub struct Register {
 pub struct Run {
     #[command(flatten)]
     pub agent: Agent,
-    /// codex, claude, gemini, opencode, pi or a profile of your own; guessed from the command
+    /// A built-in kind such as codex or claude, or a profile of your own; guessed from the command
     #[arg(long)]
     pub kind: Option<String>,
     /// First register the name, and make a goal for this project if there is none

@@ -19,7 +19,7 @@ pub struct Start {
     /// Names, with commas or spaces between them; with a command, a new one is registered
     #[arg(value_name = "AGENT", required = true, add = ArgValueCompleter::new(agent_lists))]
     pub names: Vec<String>,
-    /// codex, claude, gemini, opencode, pi or a profile of your own; alone, it is the command too
+    /// A built-in kind such as codex or claude, or a profile of your own; alone, it is the command too
     #[arg(long)]
     pub kind: Option<String>,
     /// Begin a new conversation

@@ -28,19 +28,14 @@ struct Capture {
     alternate_on: Option<bool>,
 }
 
-pub fn classify(
-    home: &Home,
-    file: &Path,
-    kind: Option<String>,
-    profile: Option<&Path>,
-) -> Result<Report, Problem> {
+pub fn screen_in(file: &Path) -> Result<Screen, Problem> {
     let capture: Capture =
         files::read_json(file, "as `peerage explain AGENT --capture` prints it")?;
     let ansi = capture.ansi.or(capture.text);
     let ansi =
         ansi.ok_or_else(|| files::invalid(file, "it has no screen; add `ansi` or `text`"))?;
     let visible = capture.cursor_visible.unwrap_or(true);
-    let screen = Screen {
+    Ok(Screen {
         columns: capture.cols,
         rows: capture.rows,
         ansi,
@@ -51,8 +46,16 @@ pub fn classify(
         }),
         title: capture.title,
         alternate: capture.alternate_on,
-    };
+    })
+}
 
+pub fn classify(
+    home: &Home,
+    file: &Path,
+    kind: Option<String>,
+    profile: Option<&Path>,
+) -> Result<Report, Problem> {
+    let screen = screen_in(file)?;
     let mut peerage = super::local()?;
     let mut add = |path: &Path, profile: Vec<u8>| {
         peerage.add_profile(&profile).map_err(|error| files::located(path, error))

@@ -13,6 +13,7 @@ pub mod inbox;
 pub mod manual;
 pub mod messages;
 pub mod presence;
+pub mod profile;
 pub mod recipients;
 mod recognise;
 pub mod registry;
