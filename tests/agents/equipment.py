@@ -66,11 +66,13 @@ def test_two_side_by_side_are_told_apart(pair):
 
 def test_a_request_ends_with_its_own_text_if_that_is_reported(pair):
     agent = pair[1].rests()
-    done = agent.peerage.run("ask", agent.name, "POINTS")
+    # With no hook, so long and quick an answer could scroll the request away between two looks.
+    question = "POINTS" if agent.profile.final_text else "Is it done?"
+    done = agent.peerage.run("ask", agent.name, question)
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip() == (POINTS if agent.profile.final_text else "")
-    assert agent.model.received("POINTS")
-    assert "POINTS" not in str(agent.peerage("transcript", pair[0].name, "--turns", 100))
+    assert agent.model.received(question)
+    assert question not in str(agent.peerage("transcript", pair[0].name, "--turns", 100))
 
 
 @pytest.mark.needs("final_text")

@@ -15,6 +15,17 @@ TRIED = [it for it in KINDS if it in NAMED]
 BODY = "!touch ran\n/exit\nsee @notes.txt\n\tnaïve 日本語\x1b[201~\rend"
 
 
+def submits_draft(agent, words):
+    """Some take an Enter that follows other keys too closely as a line break, or drop it."""
+
+    def is_taken():
+        if not agent.model.received(words) and agent.peerage.row(agent.name).get("draft"):
+            agent.terminal.press("\r")
+        return agent.model.received(words)
+
+    until(is_taken, agent.screen, pause=2)
+
+
 @pytest.mark.parametrize("kind", [it for it in TRIED if not Profile(it).is_inbox_only])
 def test_a_message_arrives_whole_and_disturbs_nothing(peerage, tmux, kind):
     agent = Agent(peerage, "real", kind, ["--bare"]).start(tmux.open()).rests()
@@ -28,12 +39,7 @@ def test_a_message_arrives_whole_and_disturbs_nothing(peerage, tmux, kind):
     peerage.sees("real", "idle", draft=True)
     waiting = agent.send("TOOL please")
     peerage.reaches(waiting, "queued", "draft")
-    # Some take an Enter that follows other keys too closely as a line break.
-    until(
-        lambda: agent.model.received("own words") or agent.terminal.press("\r"),
-        agent.screen,
-        pause=2,
-    )
+    submits_draft(agent, "own words")
     assert "[peerage" not in agent.model.received("own words")[0]
     peerage.reaches(waiting, "queued", "working")
     assert not agent.model.received("TOOL please")
@@ -55,7 +61,7 @@ def test_one_that_cannot_take_a_paste_is_never_typed_into(peerage, tmux, kind):
 
     agent.terminal.press(f'USE Bash {{"command": "{BINARY} inbox"}}')
     until(lambda: 'inbox"}' in agent.screen(), agent.screen)
-    until(lambda: agent.model.turns or agent.terminal.press("\r"), agent.screen, pause=2)
+    submits_draft(agent, "USE Bash")
     agent.approves()
     assert "!touch ran" in agent.model.turns[-1]["results"]
     peerage.reaches(sent, "read")

@@ -32,7 +32,7 @@ def drafted(peerage, tmux):
         ("pasted", lambda: agent.terminal.press(f"\x15{TWO_LINES}"), "second line"),
         ("working", lambda: agent.terminal.press("\r"), "working"),
         ("blocked", lambda: agent.set(shows="blocked"), "Allow"),
-        ("rested", lambda: agent.set(shows="idle"), "ready"),
+        ("rested", lambda: agent.set(shows="idle", ghost="", printed="> old words"), "old words"),
     ]
     for name, act, sign in scenes:
         act()
@@ -47,6 +47,7 @@ def drafted(peerage, tmux):
 def test_the_drafted_profile_delivers_and_holds(peerage, tmux, drafted):
     answer, first = drafted
     assert [it["verdict"] for it in answer["screens"]] == ["right"] * 6
+    assert "old words" not in (peerage.folder / "mine.toml").read_text()
     first.order(exit=True)
     peerage.sees("api", None)
     assert peerage("profile", "check", "mine.toml", "--install")["installed"]

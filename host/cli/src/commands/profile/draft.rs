@@ -65,8 +65,10 @@ fn input_table(samples: &[Sample]) -> Option<String> {
     let margin = bottom.map_or(0, |row| row.len() - row.trim_start().len());
     let (prompt, side) = (before.get(margin..)?, after.trim_matches([' ', '\u{200b}']));
     // What a row of the input holds, on another screen.
-    let entered =
-        |row: &String| Some(row.strip_prefix(before)?.strip_suffix(side)?.trim_end().to_owned());
+    let entered = |row: &String| match row.strip_prefix(before) {
+        Some(rest) => Some(rest.strip_suffix(side)?.trim_end().to_owned()),
+        None => (row == before.trim_end()).then(String::new),
+    };
     let last_entered =
         |scene| rows_of(scene, samples).iter().rev().find_map(entered).filter(|it| !it.is_empty());
 
@@ -126,7 +128,8 @@ fn cues_for(state: &str, samples: &[Sample]) -> Vec<String> {
     phrases.sort_by_key(|it| {
         !it.to_lowercase().split(' ').any(|word| ["esc", "enter"].contains(&word))
     });
-    let regions = [("below", 4), ("above", 2), ("top", 2), ("screen", 4), ("screen", CUE_ROWS)];
+    let regions =
+        [("below", 4), ("above", 2), ("top", 2), ("input", 1), ("screen", 4), ("screen", CUE_ROWS)];
     let cue = |phrase: &str, (region, rows)| {
         let (name, text) = (quoted(&format!("it shows \"{phrase}\"")), quoted(&pattern(phrase)));
         format!(
