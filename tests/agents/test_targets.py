@@ -128,7 +128,7 @@ def test_a_quoted_dialog_does_not_block(agent):
     agent.tell("QUOTE please")
     # OpenHands may leave its transcript scrolled to the prompt.
     until(
-        lambda: "Press enter to confirm" in agent.screen() or agent.kind == "openhands",
+        lambda: "required. Allow once" in agent.screen() or agent.kind == "openhands",
         agent.screen,
     )
     assert agent.tell("carry on") == "carry on"
