@@ -16,6 +16,7 @@ mod links;
 pub mod manual;
 pub mod messages;
 pub mod presence;
+pub mod profile;
 pub mod recipients;
 mod recognise;
 pub mod registry;
