@@ -29,27 +29,39 @@ def load(machine, names, chance, accepted, is_over):
             accepted.append((machine, receipt["message_id"], body, verb[0] == "ask"))
 
 
-def unsettled(accepted):
-    """Those that their sender does not yet know the end of."""
+def receipts_of(machine):
+    receipts, before = {}, []
+    while True:
+        page = machine("log", "--limit", 1000, *before)
+        receipts |= {it["message_id"]: it for it in page["messages"]}
+        if not page["more"]:
+            return receipts
+        before = ["--before", page["messages"][0]["message_id"]]
+
+
+def settled_receipts(fleet, accepted):
+    """Each machine's, once every sender knows how its messages ended or the time is up."""
 
     def is_open(machine, message_id, _body, is_request):
-        receipt = machine("receipt", message_id)
+        receipt = receipts[machine][message_id]
         is_waiting = receipt["state"] in ("queued", "not_submitted", "submitted")
         is_unended = is_request and not receipt["ending"] and receipt["state"] not in UNCONFIRMED
         return is_waiting or is_unended
 
-    return [it for it in accepted if is_open(*it)]
+    deadline = time.monotonic() + SETTLING_SECONDS
+    while True:
+        receipts = {machine: receipts_of(machine) for machine in fleet.machines}
+        if not any(is_open(*it) for it in accepted) or time.monotonic() > deadline:
+            return receipts
+        time.sleep(2)
 
 
 def judge(fleet, accepted):
-    waiting, deadline = unsettled(accepted), time.monotonic() + SETTLING_SECONDS
-    while waiting and time.monotonic() < deadline:
-        time.sleep(2)
-        waiting = unsettled(waiting)
+    receipts = settled_receipts(fleet, accepted)
     typed = collections.Counter(body for agent in fleet.agents for body in agent.bodies())
     counts, wrong = collections.Counter(), []
     for machine, message_id, body, is_request in accepted:
-        receipt = machine("receipt", message_id)
+        receipt = receipts[machine][message_id]
         state, ending = receipt["state"], receipt.get("ending")
         counts[f"ending {ending}" if is_request else "plain messages"] += 1
         counts["unconfirmed, and said so"] += state in UNCONFIRMED
