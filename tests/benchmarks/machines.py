@@ -1,5 +1,6 @@
 """What a link costs. The machines and their server share one loopback."""
 
+import collections
 import contextlib
 import os
 import resource
@@ -100,16 +101,14 @@ def fleet(_):
                 machines.append(Machine(network, f"m{len(machines):02}", server.host).join(owner))
                 populate(owner, machines[-1])
             yield f"idle, {size} machines with {size * AGENTS_EACH} agents", idle_cost(tap, owner)
-
-        def sees_all():
-            rows = machines[-1]("ls", "--limit", 1000)["rows"]
-            return [it.get("presence", {}).get("liveness") for it in rows] == ["idle"] * 1000
-
-        until(sees_all, pause=1)
         for work, words in (("`ls`", ["ls"]), ("`ls --limit 1000`", ["ls", "--limit", 1000])):
             (again,) = milliseconds(machines[-1], [BINARY, *words], rounds=21, pause=0.3)
+            rows = machines[-1](*words)["rows"]
+            # A quick listing is worth little if machines have not answered.
+            states = collections.Counter(it.get("presence", {}).get("liveness") for it in rows)
             (first,) = milliseconds(machines[-1], [BINARY, *words], rounds=3, pause=IDLE_SECONDS)
             yield (
                 f"{work}, 1,000 agents on 20 machines",
-                f"{again:.0f} ms when repeated; {first:.0f} ms after {IDLE_SECONDS} s of quiet",
+                f"{again:.0f} ms when repeated; {first:.0f} ms after {IDLE_SECONDS} s of quiet; "
+                + ", ".join(f"{count} rows {state}" for state, count in states.items()),
             )

@@ -21,7 +21,11 @@ def goes_past_the_driver(step):
 
 @pytest.mark.parametrize(
     "command",
-    [["node", HOSTS / "node_driver.js"], [sys.executable, HOSTS / "python_driver.py"], [BINARY, "conform", "--serve", "--driver"]],
+    [
+        ["node", HOSTS / "node_driver.js"],
+        [sys.executable, HOSTS / "python_driver.py"],
+        [BINARY, "conform", "--serve", "--driver"],
+    ],
     ids=["javascript", "python", "rust"],
 )
 def test_the_vectors_pass_through_the_driver(bare, command):
