@@ -153,7 +153,9 @@ class Pondered(Reply):
 
 
 def call_of_peerage(body, name, arguments):
-    if tool := find_tool(body.get("tools"), f".*peerage[-_]+{name}"):
+    # OpenHands leaves the server's name out.
+    named = (find_tool(body.get("tools"), it) for it in (f".*peerage[-_]+{name}", name))
+    if tool := next(filter(None, named), None):
         return Reply("Calling.", None, tool, json.loads(arguments))
     # oh-my-pi offers a server's tools as files to write to, and Vibe only to a script.
     if "xd://" in json.dumps(body):
