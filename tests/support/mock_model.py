@@ -153,10 +153,13 @@ class Pondered(Reply):
 
 
 def call_of_peerage(body, name, arguments):
-    # OpenHands leaves the server's name out.
-    named = (find_tool(body.get("tools"), it) for it in (f".*peerage[-_]+{name}", name))
-    if tool := next(filter(None, named), None):
+    if tool := find_tool(body.get("tools"), f".*peerage[-_]+{name}"):
         return Reply("Calling.", None, tool, json.loads(arguments))
+    # OpenHands leaves the server's name out, and wants each call rated.
+    if "security_risk" in json.dumps(body.get("tools")) and (
+        tool := find_tool(body["tools"], name)
+    ):
+        return Reply("Calling.", None, tool, json.loads(arguments) | {"security_risk": "LOW"})
     # oh-my-pi offers a server's tools as files to write to, and Vibe only to a script.
     if "xd://" in json.dumps(body):
         file = {"path": f"xd://mcp__peerage_{name}", "content": arguments}
