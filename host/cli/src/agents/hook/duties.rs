@@ -107,27 +107,28 @@ struct HandedOn {
     has_finishes: bool,
     /// Its kind, its conversation and its place.
     journal: Option<(String, String, Assignment)>,
+    input_file: Option<(InputFile, PathBuf)>,
     refusal: Option<String>,
 }
 
 impl Duties {
     /// Nothing if there are none that need no terminal.
     pub fn handed_on(self) -> Option<String> {
-        let Self { has_finishes, journal, refusal, .. } = self;
+        let Self { has_finishes, journal, input_file, refusal, .. } = self;
         let journal = journal.map(|it| (it.kind, it.conversation, it.assignment));
-        (has_finishes || journal.is_some() || refusal.is_some())
-            .then(|| json!(HandedOn { has_finishes, journal, refusal }).to_string())
+        (has_finishes || journal.is_some() || input_file.is_some() || refusal.is_some())
+            .then(|| json!(HandedOn { has_finishes, journal, input_file, refusal }).to_string())
     }
 
     pub fn taken_over(home: &Home, text: &str) -> Result<Self, Problem> {
         let invalid = |it| Problem::new("usage", format!("{it}; see `peerage host launch`"));
-        let HandedOn { has_finishes, journal, refusal } =
+        let HandedOn { has_finishes, journal, input_file, refusal } =
             serde_json::from_str(text).map_err(invalid)?;
         let journal = journal.and_then(|(kind, conversation, assignment)| {
             let rules = Definition::find(home, &kind).ok()??.integration;
             Some(Followed { assignment, kind, rules, conversation })
         });
-        Ok(Self { has_hooks: false, has_finishes, journal, refusal })
+        Ok(Self { has_hooks: false, has_finishes, journal, input_file, refusal })
     }
 }
 

@@ -10,7 +10,7 @@ use std::{env, process, thread};
 use nix::fcntl::OFlag;
 use peerage_host::HandoverOutcome;
 use peerage_providers::process::identify;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::channel::{self, Offer};
@@ -24,7 +24,7 @@ pub const VARIABLE: &str = "PEERAGE_INPUT_FILE";
 const PREFIX: &str = "input-";
 const POLL: Duration = Duration::from_millis(200);
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InputFile {
     /// One message, with `{text}`.
