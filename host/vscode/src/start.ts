@@ -11,6 +11,10 @@ import type { Choice } from "./targets";
 import { openAgentTerminal } from "./terminals";
 
 const KINDS = ["codex", "claude", "gemini", "opencode", "pi"];
+/** These come after `OTHER`, which would otherwise be out of sight. */
+const MORE_KINDS = "aider cline cn copilot crush goose kilo kimi omp openhands qwen vibe".split(
+  " ",
+);
 const OTHER = "Another command…";
 const GUESS = "Tell from the command";
 
@@ -64,7 +68,7 @@ async function chooseAgent(findings: Finding[]): Promise<Target | undefined> {
 async function chooseCommand(): Promise<{ command: string; kind?: string } | undefined> {
   const ignoreFocusOut = true;
   const placeHolder = "The agent's program";
-  const program = await vscode.window.showQuickPick([...KINDS, OTHER], {
+  const program = await vscode.window.showQuickPick([...KINDS, OTHER, ...MORE_KINDS], {
     placeHolder,
     ignoreFocusOut,
   });
@@ -74,7 +78,7 @@ async function chooseCommand(): Promise<{ command: string; kind?: string } | und
   if (!command?.trim()) return undefined;
   const kind = await pickOrType<vscode.QuickPickItem>(
     "Its kind: choose one, or type that of a profile of your own",
-    [GUESS, ...KINDS].map((label) => ({ label })),
+    [GUESS, ...KINDS, ...MORE_KINDS].map((label) => ({ label })),
     (label) => ({ label, description: "a profile of your own" }),
   );
   return kind && { command, kind: kind.label === GUESS ? undefined : kind.label };
