@@ -1,5 +1,6 @@
 """What an agent leaves behind is never the operator, and is never ended."""
 
+import contextlib
 import json
 import os
 import signal
@@ -18,6 +19,11 @@ def has_ended(pid):
     return not os.path.exists(f"/proc/{pid}/exe")
 
 
+def descriptors(pid):
+    with contextlib.suppress(FileNotFoundError):
+        return [os.readlink(it).split(":")[0] for it in Path(f"/proc/{pid}/fd").iterdir()]
+
+
 @pytest.mark.parametrize("then", ["nothing", "bind again", "restart", "unregister", "kill run"])
 def test_an_orphan_that_outlives_run_is_unproven(peerage, pty, then):
     api = Fake(peerage, "api").start(pty)
@@ -34,8 +40,8 @@ def test_an_orphan_that_outlives_run_is_unproven(peerage, pty, then):
         peerage("daemon", "stop")
     elif then == "unregister":
         peerage("unregister", "api")
-    held = [os.readlink(it) for it in Path(f"/proc/{keeper}/fd").iterdir()]
-    assert [it.split(":")[0] for it in held] == ["pipe"]
+    # It has /proc open for a moment whenever a child ends.
+    until(lambda: descriptors(keeper) == ["pipe"], lambda: descriptors(keeper))
     (peerage.folder / "go").touch()
     until((peerage.folder / "answer").exists)
     answer = json.loads((peerage.folder / "answer").read_text())
