@@ -107,6 +107,8 @@ def test_agents_on_both_sides_are_one_team_and_no_kill_loses_a_message(
 def test_a_host_learns_why_its_link_has_ended_and_can_join_again(peerage, start, language):
     host = joined(start(language))
     assert host(agent="api", register=True) == "registered"
+    assert host(agent="newcomer", register=True) == "registered"
+    assert "newcomer" in [row["agent_id"] for row in peerage("ls")["rows"]]
     assert "operator" in host(agent="operator", register=True)["reason"]
     call_daemon(peerage, revoke_node={"name": "editor"})
     assert host(ended="shop")["code"] == "link_revoked"
