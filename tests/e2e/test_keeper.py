@@ -40,7 +40,7 @@ def test_an_orphan_that_outlives_run_is_unproven(peerage, pty, then):
         peerage("daemon", "stop")
     elif then == "unregister":
         peerage("unregister", "api")
-    # It has /proc open for a moment whenever a child ends.
+    # Whenever a child ends, it has /proc or the daemon's socket open for a moment.
     until(lambda: descriptors(keeper) == ["pipe"], lambda: descriptors(keeper))
     (peerage.folder / "go").touch()
     until((peerage.folder / "answer").exists)
