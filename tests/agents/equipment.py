@@ -99,4 +99,6 @@ def test_an_interruption_is_no_finish(pair):
     until(lambda: agent.model.received(sent["message_id"]), agent.screen)
     agent.peerage.sees(agent.name, "working")
     agent.presses(agent.recipe.interrupt)
+    # Where no hook tells of it, only looks do.
+    agent.peerage.sees(agent.name, "idle")
     assert agent.turn_of(sent)["ending"] == "interrupted"

@@ -378,7 +378,9 @@ class Handler(BaseHTTPRequestHandler):
         if not reply.side:
             turn = {"at": time.monotonic(), "texts": texts, "results": json.dumps(results)}
             self.server.turns.append({**turn, "tools": body.get("tools"), "request": body})
-            if any("BREAK" in text for text in texts[-1:]):
+            # Kilo adds a text of its own after each prompt.
+            prompts = [it for it in texts if not it.lstrip().startswith("<environment_details>")]
+            if any("BREAK" in text for text in prompts[-1:]):
                 error = {"type": "invalid_request_error", "code": 400, "message": "Mock failure."}
                 return self.send_json({"type": "error", "error": error}, 400)
 
