@@ -109,7 +109,10 @@ impl Network {
             }
             std::mem::take(&mut self.flights).into_iter().for_each(|flight| self.deliver(flight));
         }
-        panic!("the frames do not come to an end");
+        self.nodes.iter_mut().for_each(Node::drain);
+        self.collect();
+        let last: Vec<_> = self.flights.iter().map(|flight| &flight.frame.data).collect();
+        panic!("the frames do not come to an end: {last:?}");
     }
 
     /// Lets time pass with nothing going wrong.

@@ -156,6 +156,9 @@ impl Schedule {
         for at in 0..3 {
             self.network.ask(at, operator(), Request::SetPaused(false)).unwrap();
         }
+        // Only a person can delete the text of a message that was taken back after its paste.
+        let panes = self.network.nodes.iter_mut().flat_map(|node| node.panes.values_mut());
+        panes.for_each(|pane| pane.input.clear());
         self.audit.check_doubles(&mut self.network);
         for name in AGENTS {
             let running = (0..3).filter(|at| self.network.nodes[*at].panes.contains_key(name));
