@@ -224,9 +224,10 @@ async fn place_in_order(
     let is_here = matches!(routing::place_of(cx, link, target), routing::Place::Here);
     Ok(match (&offer.after, earlier) {
         _ if offer.is_out_of_order || link.is_leaving.get() || !is_here => Verdict::HandBack,
-        (Some((_, attempt)), Some(earlier)) if earlier.attempt >= *attempt => {
-            if earlier.is_handed_back { Verdict::HandBack } else { Verdict::Store }
+        (Some((_, attempt)), Some(it)) if it.attempt >= *attempt && !it.is_handed_back => {
+            Verdict::Store
         }
+        // A sender that has yet to learn that the earlier one is back would send this again at once.
         (Some(_), _) => Verdict::Ignore,
         (None, _) => Verdict::Store,
     })

@@ -12,6 +12,7 @@ mod reporter;
 mod schedule;
 mod world;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 
 use self::schedule::Schedule;
@@ -30,7 +31,8 @@ fn tally_of(count: u64, schedule: fn(u64, &mut audit::Tally)) -> audit::Tally {
             scope.spawn(move || {
                 let mut tally = audit::Tally::new();
                 for seed in (first..first + count).skip(offset).step_by(threads) {
-                    schedule(seed, &mut tally);
+                    let outcome = catch_unwind(AssertUnwindSafe(|| schedule(seed, &mut tally)));
+                    assert!(outcome.is_ok(), "PEERAGE_FIRST_SEED={seed} begins with this schedule");
                 }
                 tally
             })

@@ -1,4 +1,4 @@
-//! Frames that no node of this release would send. A vector cannot make them, as frames are opaque.
+//! Single frames that are edited, lost or replayed. A vector cannot pick them out, as frames are opaque.
 
 use peerage_guest::exchange::{Output, Request};
 use peerage_guest::wit::*;
@@ -128,6 +128,29 @@ fn an_offer_that_waited_for_a_sleeping_node_is_taken_though_its_sender_is_gone()
     network.pass(3_600_000);
     assert_eq!(take(&mut network, flight).standing, "silent");
     assert_eq!(stored(&network)[0]["body"], "while you slept");
+}
+
+#[test]
+fn a_message_waits_behind_one_whose_handing_back_was_lost() {
+    let mut network = network();
+    network.ask(2, operator(), Request::SetPaused(true)).unwrap();
+    network.ask(0, agent("a"), send("c", "first")).unwrap();
+    network.nodes[2].stop_agent("c");
+    network.nodes[2].drain();
+    network.collect();
+    assert!(network.flights.drain(..).any(|it| it.frame.data.contains(r#""is_handed_back":true"#)));
+    network.nodes[2].start_agent("c", 8);
+    network.settle();
+
+    network.ask(0, agent("a"), send("c", "second")).unwrap();
+    network.ask(2, operator(), Request::SetPaused(false)).unwrap();
+    network.run(3_000);
+    network.nodes[2].end_turn("c");
+    network.run(3_000);
+    let written = network.pastes.iter().map(|(_, it)| it.text.lines().nth(1).unwrap());
+    assert_eq!(written.collect::<Vec<_>>(), ["first", "second"]);
+    let attempts = stored(&network).into_iter().map(|it| it["outbound"]["attempt"].clone());
+    assert_eq!(attempts.collect::<Vec<_>>(), [2, 1]);
 }
 
 #[test]
