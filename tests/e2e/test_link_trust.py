@@ -1,29 +1,12 @@
 """Who can get onto a link, and what the server can and cannot do."""
 
 import base64
-import binascii
 import stat
-import subprocess
 
 from support import until
 from support.machines import Machine, linked, receives
 from support.nats import Server, Tap
-
-
-def new_nkey():
-    """A user's seed and public key, as NATS spells them."""
-
-    def spelled(prefix, key):
-        content = prefix + key[-32:]
-        checksum = binascii.crc_hqx(content, 0).to_bytes(2, "little")
-        return base64.b32encode(content + checksum).decode().rstrip("=")
-
-    private = subprocess.check_output(
-        ["openssl", "genpkey", "-algorithm", "ed25519", "-outform", "DER"]
-    )
-    to_public = ["openssl", "pkey", "-inform", "DER", "-pubout", "-outform", "DER"]
-    public = subprocess.check_output(to_public, input=private)
-    return spelled(b"\x95\x00", private), spelled(b"\xa0", public)
+from support.nkeys import Account, Key
 
 
 def test_a_token_works_once_and_not_after_its_time_or_its_withdrawal(network):
@@ -48,21 +31,40 @@ def test_a_token_works_once_and_not_after_its_time_or_its_withdrawal(network):
 
 def test_each_machine_has_its_own_credentials_and_they_stay_in_its_own_file(network):
     host, laptop, build = network.host(), Machine(network, "laptop"), Machine(network, "build")
-    seed, public = new_nkey()
-    users = f'{{user: ann, password: "s3cret@"}}, {{nkey: {public}}}'
+    key = Key("user")
+    users = f'{{user: ann, password: "s3cret@"}}, {{nkey: {key.public}}}'
     (host.folder / "nats.conf").write_text(f"authorization {{ users = [{users}] }}")
     server = Server(network, "-c", host.folder / "nats.conf", host=host)
     assert laptop.refusal("link", "create", server.url, "--machine", "a") == "server_refused"
     token = laptop.share(server.url.replace("//", "//ann:s3cret%40@")).invite("build")
 
     assert build.refusal("link", "join", token) == "server_refused"
-    (build.folder / "build.nk").write_text(seed + "\n")
+    (build.folder / "build.nk").write_text(key.seed + "\n")
     build("link", "join", token, env=build.env | {"NATS_NKEY": "build.nk"})
     content = base64.urlsafe_b64decode(token.split("_", 1)[1] + "==")
     assert host.address.encode() in content and b"s3cret" not in content
     assert "s3cret" not in laptop.describe_link() + laptop.run("doctor").stdout
     for machine in (laptop, build):
         assert stat.S_IMODE((machine.home / "links/shop.json").stat().st_mode) == 0o600
+
+
+def test_a_credentials_file_that_allows_only_the_documented_subjects_is_enough(network):
+    host, laptop, build = network.host(), Machine(network, "laptop"), Machine(network, "build")
+    account = Account()
+    (host.folder / "nats.conf").write_text(account.settings)
+    server = Server(network, "-c", host.folder / "nats.conf", host=host)
+    for machine in (laptop, build):
+        credentials = account.credentials(["peerage.>", "_INBOX.>", "$JS.API.>"])
+        (machine.folder / "user.creds").write_text(credentials)
+    assert laptop.refusal("link", "create", server.url, "--machine", "a") == "server_refused"
+    build.join(laptop.share(server.url, "--creds", "user.creds"), "--creds", "user.creds")
+    api = build.agent("api")
+    laptop.sees("api", "idle")
+    laptop.reaches(laptop("send", "api", "With a JWT."), "active")
+
+    receives(api, "With a JWT.")
+    assert laptop.link()["faults"] == build.link()["faults"] == []
+    assert "Violation" not in server.log.read_text()
 
 
 def test_an_agent_cannot_use_any_link_command(network):
