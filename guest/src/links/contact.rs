@@ -16,6 +16,8 @@ pub struct Contact {
     heard: Option<(u64, u64)>,
     /// When it sent that frame, and any later one that was not fresh.
     pub echoes: [Option<Moment>; 2],
+    /// The run that it was heard from before the present one.
+    former_run: Option<u64>,
     pub live_since: u64,
     /// It has left a question unanswered since.
     pub is_doubted: bool,
@@ -68,10 +70,12 @@ impl Contact {
             self.echoes[1] = Some(header.sent);
             return Freshness::Stale;
         };
-        let is_same_run = self.echoes[0].is_some_and(|last| last.0 == header.sent.0);
-        // Sequence numbers begin anew with each run.
+        let last_run = self.echoes[0].map(|last| last.0);
+        let is_same_run = last_run == Some(header.sent.0);
+        // Sequence numbers begin anew with each run, and two runs may echo the same moment.
         let is_overtaken = |(at, sequence)| match is_same_run {
             true => header.sequence <= sequence,
+            false if self.former_run == Some(header.sent.0) => echoed <= at,
             false => echoed < at,
         };
         if self.heard.is_some_and(is_overtaken) {
@@ -81,6 +85,7 @@ impl Contact {
         *self = Self {
             heard: Some((echoed.max(self.heard_at().unwrap_or(0)), header.sequence)),
             echoes: [Some(header.sent), None],
+            former_run: if is_same_run { self.former_run } else { last_run },
             live_since: if is_first { now } else { self.live_since },
             is_doubted: false,
             needs: None,

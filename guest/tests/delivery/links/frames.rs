@@ -121,6 +121,29 @@ fn replayed_frames_neither_repeat_a_message_nor_keep_a_node_there() {
 }
 
 #[test]
+fn a_late_frame_of_a_nodes_earlier_run_does_not_undo_what_its_next_has_said() {
+    let mut network = network();
+    network.nodes[0].call(agent("a"), send("b", "heard by both runs"));
+    network.nodes[0].drain();
+    network.collect();
+    let echoed = network.flights.remove(0);
+    network.deliver(echoed.clone());
+    network.nodes[1].stop_agent("b");
+    network.nodes[1].drain();
+    network.collect();
+    let late = std::mem::take(&mut network.flights);
+
+    network.nodes[1].crash(9, 0);
+    network.nodes[1].start_agent("b", 8);
+    network.deliver(echoed);
+    network.settle();
+    assert_eq!(network.link(0).nodes[1].agents, ["b"]);
+    late.into_iter().for_each(|flight| network.deliver(flight));
+    network.nodes[0].drain();
+    assert_eq!(network.link(0).nodes[1].agents, ["b"]);
+}
+
+#[test]
 fn an_offer_that_waited_for_a_sleeping_node_is_taken_though_its_sender_is_gone() {
     let mut network = network();
     let flight = offer(&mut network, "while you slept");
