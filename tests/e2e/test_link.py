@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import json
+import os
+import signal
 import socket
 import subprocess
 import threading
@@ -60,6 +62,24 @@ def test_agents_on_two_machines_list_observe_wait_send_and_ask(pair):
     dashboard.shows("MACHINE")
     dashboard.shows("build")
     assert laptop.link()["bad_frames"] == build.link()["bad_frames"] == 0
+
+
+def test_a_crash_on_another_machine_is_announced_and_kept(pair):
+    laptop, build = pair
+    told = laptop.folder / "told"
+    with (laptop.home / "settings.toml").open("a") as settings:
+        settings.write(f"\n[watch]\nnotify = 'echo \"$PEERAGE_NOTICE\" >>{told}'\n")
+    laptop.finds(build)
+    api = build.agent("api")
+    laptop.sees("api", "idle", machine="build")
+    os.kill(api.pid, signal.SIGKILL)
+    until(lambda: told.exists() and "api, on build, crashed on signal 9;" in told.read_text())
+
+    laptop.kill_daemon()
+    started, exited = laptop("events")["events"]
+    assert (started["kind"], started["agent_id"], started["machine"]) == ("started", "api", "build")
+    assert (exited["signal"], exited["crashed"], exited["machine"]) == (9, True, "build")
+    assert told.read_text().count("crashed") == 1
 
 
 def test_a_message_and_an_answer_larger_than_a_frame_arrive_whole(network, server):

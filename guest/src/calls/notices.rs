@@ -1,8 +1,10 @@
 //! What only a person can clear, so that no hold or crash is silent (S13, H3).
 
+use std::collections::BTreeSet;
+
 use crate::context::Context;
 use crate::history::Exit;
-use crate::links::sightings;
+use crate::links::{lives, routing, sightings};
 use crate::requests::{self, Stuck};
 use crate::wit::{Address, Notice};
 
@@ -10,7 +12,8 @@ pub fn notices(cx: &Context, goal: Option<&str>) -> Vec<Notice> {
     let held = cx.store.targets(goal).into_iter().filter_map(|agent| held(cx, agent));
     let asked =
         cx.store.asked().into_iter().filter(|agent| goal.is_none_or(|goal| agent.goal == goal));
-    let crashes = cx.history.crashes(goal).into_iter().filter_map(|(it, exit)| crash(cx, it, exit));
+    let crashed = cx.history.crashed(goal).into_iter().chain(lives::crashed(cx, goal));
+    let crashes = BTreeSet::from_iter(crashed).into_iter().filter_map(|agent| crash(cx, agent));
     let doubles = sightings::running(cx, goal).into_iter().filter_map(|agent| double(cx, agent));
     held.chain(asked.filter_map(|agent| dialog(cx, agent))).chain(crashes).chain(doubles).collect()
 }
@@ -23,17 +26,30 @@ fn double(cx: &Context, agent: Address) -> Option<Notice> {
     Some(Notice { agent, code, explanation, message_id: String::new(), since_ms })
 }
 
+/// How an agent last ended on any node, and on which if not on this one. None while it runs.
+fn last_exit(cx: &Context, agent: &Address) -> Option<(Exit, Option<String>)> {
+    let here = match cx.sessions.latest(agent) {
+        Some(session) => Some((cx.history.stored(&session).exit?, None)),
+        None => None,
+    };
+    let there = lives::last_exit(cx, agent).map(|(exit, machine)| (exit, Some(machine)));
+    let last = there.into_iter().chain(here).max_by_key(|(exit, _)| exit.at_ms);
+    last.filter(|_| routing::elsewhere(cx, agent).is_none())
+}
+
 /// It is news for as long as a message would wait for the agent.
-fn crash(cx: &Context, agent: Address, exit: Exit) -> Option<Notice> {
+fn crash(cx: &Context, agent: Address) -> Option<Notice> {
+    let (exit, machine) = last_exit(cx, &agent).filter(|(exit, _)| exit.is_crash())?;
     let age_seconds = cx.runtime.wall_ms().saturating_sub(exit.at_ms).max(0) as u64 / 1000;
     let Address { goal, agent: name } = &agent;
-    let how = exit.in_words();
-    let explanation = format!("{name} {how}; `peerage start {goal}/{name}` starts it again");
+    let (how, start) = (exit.in_words(), format!("`peerage start {goal}/{name}`"));
+    let explanation = match machine {
+        Some(machine) => format!("{name}, on {machine}, {how}; {start} there starts it again"),
+        None => format!("{name} {how}; {start} starts it again"),
+    };
     let (code, message_id) = ("crashed".to_owned(), String::new());
-    (age_seconds < cx.limits.get().expiry_seconds
-        && cx.registry.borrow().is_registered(&agent)
-        && sightings::presence(cx, &agent).is_none())
-    .then_some(Notice { agent, code, explanation, message_id, since_ms: exit.at_ms })
+    (age_seconds < cx.limits.get().expiry_seconds && cx.registry.borrow().is_registered(&agent))
+        .then_some(Notice { agent, code, explanation, message_id, since_ms: exit.at_ms })
 }
 
 fn held(cx: &Context, agent: Address) -> Option<Notice> {

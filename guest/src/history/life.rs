@@ -55,6 +55,12 @@ impl Exit {
         !self.was_stopped && !POLITE_SIGNALS.contains(&signal)
     }
 
+    /// What follows an agent's name in a sentence.
+    pub fn as_predicate(&self) -> String {
+        let is_passive = self.was_stopped || self.status.is_none();
+        format!("{}{}", if is_passive { "was " } else { "" }, self.in_words())
+    }
+
     pub fn in_words(&self) -> String {
         let verb = if self.is_crash() { "crashed" } else { "exited" };
         match self.status {

@@ -29,6 +29,14 @@ pub enum Fact {
     },
     Unblocked,
     Exited(Exit),
+    /// These two happened on another node, and have the time at which this one learned of them.
+    StartedOn {
+        machine: String,
+    },
+    ExitedOn {
+        machine: String,
+        exit: Exit,
+    },
     Message {
         #[serde(with = "StoredAddress")]
         sender: Address,
@@ -106,6 +114,11 @@ impl Record {
                 exit = how.status;
                 ("exited", vec![("crashed", flag(how.is_crash()))])
             }
+            Fact::StartedOn { machine } => ("started", vec![("machine", Some(machine))]),
+            Fact::ExitedOn { machine, exit: how } => {
+                exit = how.status;
+                ("exited", vec![("crashed", flag(how.is_crash())), ("machine", Some(machine))])
+            }
             Fact::Message { number, id, is_request, in_reply_to, preview, .. } => {
                 message_id = id.or(Some(store.id_of_number(number)));
                 let (request, preview) = (flag(is_request), Some(preview));
@@ -151,10 +164,11 @@ impl Record {
             }
             Fact::Blocked { question: None } => format!("{agent} is at a dialog or menu"),
             Fact::Unblocked => format!("{agent} is past its dialog"),
-            Fact::Exited(exit) if exit.was_stopped || exit.status.is_none() => {
-                format!("{agent} was {}", exit.in_words())
+            Fact::Exited(exit) => format!("{agent} {}", exit.as_predicate()),
+            Fact::StartedOn { machine } => format!("{agent} started on {machine}"),
+            Fact::ExitedOn { machine, exit } => {
+                format!("{agent}, on {machine}, {}", exit.as_predicate())
             }
-            Fact::Exited(exit) => format!("{agent} {}", exit.in_words()),
             Fact::Message { is_request, in_reply_to, preview, .. } => {
                 let verb = match (is_request, in_reply_to) {
                     (true, _) => "asked",

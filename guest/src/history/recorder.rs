@@ -40,15 +40,13 @@ impl History {
     }
 
     /// The agents whose latest process crashed, in one goal or in all.
-    pub fn crashes(&self, goal: Option<&str>) -> Vec<(Address, Exit)> {
+    pub fn crashed(&self, goal: Option<&str>) -> Vec<Address> {
         let first = Address { goal: goal.unwrap_or_default().to_owned(), agent: String::new() };
         let lives = self.lives.borrow();
         let of_goal =
             lives.range(first..).take_while(|(it, _)| goal.is_none_or(|id| it.goal == id));
-        let crash = |(agent, life): (&Address, &Life)| {
-            life.exit.filter(Exit::is_crash).map(|exit| (agent.clone(), exit))
-        };
-        of_goal.filter_map(crash).collect()
+        let crashed = of_goal.filter(|(_, life)| life.exit.is_some_and(|exit| exit.is_crash()));
+        crashed.map(|(agent, _)| agent.clone()).collect()
     }
 
     /// A session's life as it is now, which the store may be behind.
@@ -122,6 +120,7 @@ impl History {
             // A stop may have been announced during the commit.
             life.is_stopping = cx.history.stored(session).is_stopping;
             cx.history.set(session.agent(), life);
+            cx.links.wake(&session.agent().goal);
         }
         Ok(())
     }

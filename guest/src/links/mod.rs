@@ -10,9 +10,11 @@
 //! | [`routing`], [`dispatch`] | decide which node a message belongs with, and store that |
 //! | [`offers`], [`reports`] | a message's way there, and its receipt's way back |
 //! | [`questions`], [`serving`], [`sightings`] | looks, observations and waits on another node |
+//! | [`lives`] | other nodes' starts and exits, for the history |
 
 mod contact;
 pub mod dispatch;
+pub mod lives;
 mod offers;
 mod outbox;
 mod parts;
@@ -270,10 +272,14 @@ impl Link {
         let mut placement = Placement::default();
         for session in cx.sessions.latest_in(&self.goal) {
             let agent = session.agent().agent.clone();
-            if session.has_ended() || self.is_leaving.get() {
+            let process = sightings::number_of(session.process());
+            // After a restart, the record stands until a look says otherwise.
+            let exit = cx.history.stored(&session).exit;
+            if exit.is_some() || session.has_ended() || self.is_leaving.get() {
+                placement.exits.insert(agent.clone(), (process, exit));
                 placement.stopped.insert(agent);
             } else {
-                placement.running.insert(agent, sightings::number_of(session.process()));
+                placement.running.insert(agent, process);
             }
         }
         placement

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::contact::Freshness;
 use super::wire::{self, Header, Item, Label, MAX_FRAME_BYTES, Placement, VERSION};
-use super::{Link, Peer, offers, questions, reports, roster, serving};
+use super::{Link, Peer, lives, offers, questions, reports, roster, serving};
 use crate::context::Context;
 use crate::registry::names;
 use crate::store::{Batch, keys, records};
@@ -128,7 +128,7 @@ async fn take_item(
             roster::take_revocation(cx, link).await?
         }
         Item::Placement(placement) if is_latest => {
-            take_placement(cx, link, peer, placement, header.placement).await?;
+            take_placement(cx, link, peer, placement, header).await?;
         }
         Item::Waits(waits) if is_latest => drop(peer.waits.replace(waits)),
         Item::Deferral(deferral) if is_latest => offers::take_deferral(cx, peer, deferral),
@@ -144,15 +144,18 @@ async fn take_placement(
     link: &Link,
     peer: &Peer,
     mut placement: Placement,
-    mark: u64,
+    header: &Header,
 ) -> Result<(), Problem> {
     placement.running.retain(|name, _| names::is_agent_id(name) && !names::is_reserved(name));
     placement.stopped.retain(|name| names::is_agent_id(name));
-    let (record, lock) = ((placement, mark), cx.store.lock().await);
+    placement.exits.retain(|name, _| placement.stopped.contains(name));
+    lives::convert_times(cx, peer, &mut placement, header.wall_ms);
+    let (record, lock) = ((placement, header.placement), cx.store.lock().await);
     link.check_current()?;
     if *peer.placement.borrow() != record {
         let others = vec![records::put(keys::of_node(&link.goal, &peer.id), &record)];
-        cx.commit(&lock, Batch { others, ..Batch::default() }, None).await?;
+        let events = lives::events(cx, link, peer, &record.0);
+        cx.commit(&lock, Batch { others, events, ..Batch::default() }, None).await?;
         let (before, _) = peer.placement.replace(record);
         let is_same = |name: &String| before.running.get(name).copied() == peer.process_of(name);
         peer.sightings.borrow_mut().retain(|name, _| is_same(name) && peer.has_run(name));

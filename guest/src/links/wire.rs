@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::roster::Roster;
 use crate::delivery::{News, Recall};
 use crate::directory::LiveRow;
+use crate::history::Exit;
 use crate::redact::plain;
 use crate::requests::Stuck;
 use crate::store::records::{StoredEnding, StoredMode, StoredState, optional_exit_status};
@@ -87,6 +88,24 @@ pub enum Item {
 pub struct Placement {
     pub running: BTreeMap<String, u64>,
     pub stopped: BTreeSet<String>,
+    /// The number of each stopped one's process and, once it is on record, how that ended.
+    #[serde(default)]
+    pub exits: BTreeMap<String, (u64, Option<Exit>)>,
+}
+
+impl Placement {
+    pub fn exit_of(&self, agent: &str, process: u64) -> Option<Exit> {
+        self.exits.get(agent).filter(|(ended, _)| *ended == process)?.1
+    }
+
+    /// Whether it runs or has stopped.
+    pub fn last_process(&self, agent: &str) -> Option<u64> {
+        self.running.get(agent).or(self.exits.get(agent).map(|(process, _)| process)).copied()
+    }
+
+    pub fn known_exits(&self) -> impl Iterator<Item = (&String, u64, Exit)> {
+        self.exits.iter().filter_map(|(agent, (process, exit))| Some((agent, *process, (*exit)?)))
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

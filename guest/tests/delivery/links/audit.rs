@@ -141,6 +141,29 @@ impl Audit {
         }
         (0..self.doubles).for_each(|_| count("started twice"));
         self.check_listings(network);
+        self.check_histories(network).then(|| count("exit elsewhere"));
+    }
+
+    /// No node has more of another's starts or exits than that one has. Says whether any has an exit.
+    fn check_histories(&self, network: &Network) -> bool {
+        let mut counts = BTreeMap::<_, [usize; 3]>::new();
+        for (at, node) in network.nodes.iter().enumerate() {
+            for (_, record) in node.store.iter().filter(|(key, _)| key.starts_with("event/")) {
+                let record: Value = serde_json::from_str(&record[2..]).unwrap();
+                for kind in ["started", "exited"] {
+                    let machine = &record["fact"][format!("{kind}_on")]["machine"];
+                    let here = record["fact"].get(kind).map(|_| at);
+                    if let Some(origin) = NAMES.iter().position(|name| machine == name).or(here) {
+                        counts.entry((origin, kind, record["agent"].to_string())).or_default()
+                            [at] += 1;
+                    }
+                }
+            }
+        }
+        for (what @ (origin, ..), counts) in &counts {
+            assert_eq!(counts.iter().max(), Some(&counts[*origin]), "seed {}: {what:?}", self.seed);
+        }
+        counts.iter().any(|((_, kind, _), counts)| *kind == "exited" && !counts.contains(&0))
     }
 
     fn check_order(&self, places: &BTreeMap<String, (usize, usize)>) {

@@ -20,7 +20,7 @@ fn no_schedule_of_three_nodes_breaks_an_invariant() {
     println!("{count} schedules: {total:?}");
     let cases =
         ["active", "cleared", "in_doubt", "crossed", "moved twice", "relayed", "started twice"];
-    let endings = ["answered", "finished", "exited", "dropped", "collected"];
+    let endings = ["answered", "finished", "exited", "dropped", "collected", "exit elsewhere"];
     let unreached: Vec<_> =
         cases.iter().chain(&endings).filter(|it| !total.contains_key(**it)).collect();
     assert!(count < 100 || unreached.is_empty(), "no schedule reached {unreached:?}");

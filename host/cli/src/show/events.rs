@@ -40,7 +40,7 @@ pub fn document(event: &HistoryEvent) -> Value {
         _ => {}
     }
     set("agent_kind", json!(detail(&event.details, "kind")));
-    for name in ["folder", "question", "in_reply_to", "preview", "former_name"] {
+    for name in ["folder", "question", "in_reply_to", "preview", "former_name", "machine"] {
         set(name, json!(detail(&event.details, name)));
     }
     document

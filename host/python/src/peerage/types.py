@@ -787,7 +787,8 @@ class HistoryEvent(TypedDict):
     exit: ExitStatus | None
     #: One sentence for people. Not safe to print on a terminal as it is.
     explanation: str
-    #: `kind`, `folder`, `question`, `crashed`, `request`, `in_reply_to`, `preview` or `former_name`.
+    #: `kind`, `folder`, `question`, `crashed`, `request`, `in_reply_to`, `preview`, `former_name` or,
+    #: for a start or an exit on another node, `machine`.
     details: list[Detail]
 
 
