@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::grid::{self, Cell, Grid, Row};
 use super::pattern::Pattern;
-use super::style::Look;
+use super::style::{Color, Look};
 use crate::wit::Cursor;
 
 /// A box with no footer and fewer further rows than this could be a shell's prompt.
@@ -89,6 +89,8 @@ struct Ghost {
     unless: Option<Pattern>,
     /// What the rows below show only while nothing is entered.
     below: Option<Pattern>,
+    /// Text in the rows below that has the same colour, whatever the theme.
+    colored_like: Option<Pattern>,
 }
 
 /// What says that the box has the keyboard.
@@ -374,6 +376,9 @@ impl Ghost {
         (self.style.is_some() || self.text.is_some() || self.below.is_some())
             && budget.spend(input.lines().map(<[Cell]>::len).sum())
             && self.style.is_none_or(styled)
+            && self.colored_like.as_ref().is_none_or(|text| {
+                input.color_below(grid, text).is_some_and(|color| styled(Look::Exactly(color)))
+            })
             && self.text.as_ref().is_none_or(|text| budget.is_match(text, &input.text()))
             && self.unless.as_ref().is_none_or(|text| !budget.is_match(text, &input.text()))
             && self.below.as_ref().is_none_or(|text| budget.is_match(text, &input.below(grid)))
@@ -398,6 +403,15 @@ impl Input<'_> {
 
     fn below(&self, grid: &Grid) -> String {
         self.nearest(grid, &mut grid.rows(self.rows.end..grid.height())).join("\n")
+    }
+
+    /// The colour at the start of the first match in the rows below.
+    fn color_below(&self, grid: &Grid, pattern: &Pattern) -> Option<Color> {
+        grid.rows(self.rows.end..grid.height()).take(NEAR_ROWS).find_map(|row| {
+            let text = grid::text(row);
+            let column = grid::columns(&text[..grid.budget.find(pattern, &text)?.start()]);
+            Some(row.get(column)?.style.color)
+        })
     }
 
     fn nearest(&self, grid: &Grid, rows: &mut dyn Iterator<Item = &Row>) -> Vec<String> {

@@ -134,6 +134,22 @@ fn a_part_of_another_text_is_no_paste_where_any_part_counts() {
 }
 
 #[test]
+fn a_suggestion_in_the_colour_of_qwens_hint_is_no_draft() {
+    let (recorded, hint) = (Recorded::load(), "Type your message or @path/to/file");
+    let is_wanted = |it: &&Capture| {
+        it.kind == "qwen" && it.name.ends_with("/idle-fresh") && !it.name.contains("no-color")
+    };
+    let captures: Vec<_> = recorded.captures.iter().filter(is_wanted).collect();
+    assert!(!captures.is_empty());
+    for capture in captures {
+        let screen = capture.screen();
+        assert!(screen.ansi.contains(hint), "{}", capture.name);
+        let screen = Screen { ansi: screen.ansi.replace(hint, "run the tests"), ..screen };
+        assert!(recorded.read("qwen", &screen, 0).input_empty(), "{}", capture.name);
+    }
+}
+
+#[test]
 fn no_profile_is_ready_on_a_program_that_is_no_agent() {
     let recorded = Recorded::load();
     for capture in Capture::all().iter().filter(|it| it.kind == "other") {
