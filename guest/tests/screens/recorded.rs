@@ -21,8 +21,16 @@ struct Recorded {
 
 impl Recorded {
     fn load() -> Self {
+        Self::in_folder(env::var_os("PEERAGE_SCREENS").map(PathBuf::from))
+    }
+
+    /// For a test that needs particular screens.
+    fn kept() -> Self {
+        Self::in_folder(None)
+    }
+
+    fn in_folder(folder: Option<PathBuf>) -> Self {
         let guest = Path::new(env!("CARGO_MANIFEST_DIR"));
-        let folder = env::var_os("PEERAGE_SCREENS").map(PathBuf::from);
         let files = fs::read_dir(folder.unwrap_or(guest.join("../tests/data/agents"))).unwrap();
         let (mut profiles, mut kinds, mut captures) = (Profiles::default(), vec![], vec![]);
         for path in files.map(|file| file.unwrap().path()) {
@@ -125,7 +133,7 @@ fn a_real_paste_is_recognised_and_no_other_text_is() {
 
 #[test]
 fn a_part_of_another_text_is_no_paste_where_any_part_counts() {
-    let recorded = Recorded::load();
+    let recorded = Recorded::kept();
     let is_wanted = |it: &&Capture| it.kind == "openhands" && it.name == "80x24/pasted-wide";
     let capture = recorded.captures.iter().find(is_wanted).unwrap();
     let (reading, pasted) = (recorded.read("openhands", &capture.screen(), 0), &capture.pasted);
@@ -135,7 +143,7 @@ fn a_part_of_another_text_is_no_paste_where_any_part_counts() {
 
 #[test]
 fn a_suggestion_in_the_colour_of_qwens_hint_is_no_draft() {
-    let (recorded, hint) = (Recorded::load(), "Type your message or @path/to/file");
+    let (recorded, hint) = (Recorded::kept(), "Type your message or @path/to/file");
     let is_wanted = |it: &&Capture| {
         it.kind == "qwen" && it.name.ends_with("/idle-fresh") && !it.name.contains("no-color")
     };
