@@ -78,7 +78,8 @@ def test_the_tools_read_an_inbox_and_reply(host):
         until(lambda: sender(f"observe {name}")["liveness"] == "working")
         sent = sender(f"send {name} 'Read me.'")
         assert "Read me." in json.dumps(tools("inbox"))
-        assert sender(f"receipt {sent['message_id']}")["state"] == "read"
+        # It is read only after the result has been written.
+        until(lambda: sender(f"receipt {sent['message_id']}")["state"] == "read")
         tools("reply", message_id=sent["message_id"], message="Read.")
         assert (received(sender)["from"], received(sender)["body"]) == (name, "Read.")
     finally:
