@@ -4,6 +4,7 @@ The editor drops keys and closes prompts while it starts or moves the focus, so 
 for what it needs on screen.
 """
 
+import contextlib
 import json
 import os
 import re
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from support import TOOLS, Peerage, until
 from support.browser import Browser
-from support.peerage import PATIENCE
+from support.peerage import PATIENCE, NeverHappened
 
 SERVER = TOOLS / "code-server/bin/code-server"
 ROW = ".sidebar .monaco-list-row"
@@ -109,6 +110,19 @@ class CodeServer:
     def open(self, query: str) -> None:
         self.browser("await page.goto(a[0])", f"{self.url}/?{query}")
         self.browser(OPEN_VIEWS, PATIENCE)
+
+    def open_workspace(self, file: Path, row: str) -> None:
+        """Now and then the editor never tells extensions a workspace's folders, until a reload."""
+        wait = "await page.locator(a[0], {hasText: a[1]}).first().waitFor({timeout: 15000})"
+
+        def has_folders() -> bool:
+            self.open(f"workspace={file}")
+            with contextlib.suppress(NeverHappened):
+                self.browser(wait, ROW, row)
+                return True
+            return False
+
+        until(has_folders, lambda: f"no row has {row}")
 
     def reload(self) -> None:
         """By the editor's command, which first saves its layout."""
