@@ -1,6 +1,6 @@
 //! The starts and exits of agents on other nodes, as their placements tell of them (H5).
 
-use super::wire::Placement;
+use super::wire::{Placement, local_time};
 use super::{Link, Peer};
 use crate::context::Context;
 use crate::history::{Exit, Fact, Record};
@@ -14,7 +14,7 @@ pub(super) fn convert_times(cx: &Context, peer: &Peer, placement: &mut Placement
         // A time that moved would make one crash look like two.
         exit.at_ms = match known.exit_of(name, *process) {
             Some(earlier) => earlier.at_ms,
-            None => cx.runtime.wall_ms().saturating_sub(sent_ms.saturating_sub(exit.at_ms).max(0)),
+            None => local_time(exit.at_ms, sent_ms, cx.runtime.wall_ms()),
         };
     }
 }
@@ -39,7 +39,7 @@ pub(super) fn events(cx: &Context, link: &Link, peer: &Peer, placement: &Placeme
 /// The agents whose last process on some other node crashed, in one goal or in all.
 pub fn crashed(cx: &Context, goal: Option<&str>) -> Vec<Address> {
     let mut agents = Vec::new();
-    for link in cx.links.all().iter().filter(|link| goal.is_none_or(|goal| link.goal == goal)) {
+    for link in cx.links.of(goal) {
         for peer in link.peers() {
             let (placement, _) = &*peer.placement.borrow();
             let crashes = placement.known_exits().filter(|(.., exit)| exit.is_crash());

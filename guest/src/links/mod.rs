@@ -100,6 +100,11 @@ impl Links {
         self.by_goal.borrow().values().cloned().collect()
     }
 
+    /// That of one goal, or all.
+    fn of(&self, goal: Option<&str>) -> Vec<Rc<Link>> {
+        goal.map_or_else(|| self.all(), |goal| Vec::from_iter(self.get(goal)))
+    }
+
     /// Begins the links that an earlier run left.
     pub fn restore(cx: &Rc<Context>, memberships: Vec<Membership>, placements: &[Entry]) {
         for membership in memberships {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_util::future::join_all;
 
 use super::questions::{self, LOOK_MS};
-use super::wire::{Answer, Question, mark_of};
+use super::wire::{Answer, Question, local_time, mark_of};
 use super::{Link, Peer, routing};
 use crate::calls::list;
 use crate::context::Context;
@@ -92,7 +92,7 @@ async fn look(cx: &Context, link: Rc<Link>, peer: Rc<Peer>, agents: Vec<String>)
 /// The registered agents that run on other nodes, in one goal or in all.
 pub fn running(cx: &Context, goal: Option<&str>) -> Vec<Address> {
     let mut agents = Vec::new();
-    for link in cx.links.all().iter().filter(|link| goal.is_none_or(|goal| link.goal == goal)) {
+    for link in cx.links.of(goal) {
         for peer in link.peers() {
             agents.extend(peer.placement.borrow().0.running.keys().map(|name| link.address(name)));
         }
@@ -114,7 +114,7 @@ fn sighted(cx: &Context, peer: &Peer, agent: &str) -> Option<LiveRow> {
     for time in
         times.chain(&mut row.state_since_ms).chain(row.stopped.iter_mut().map(|it| &mut it.at_ms))
     {
-        *time = then_ms.saturating_sub(wall_ms.saturating_sub(*time).max(0));
+        *time = local_time(*time, *wall_ms, then_ms);
     }
     Some(row)
 }

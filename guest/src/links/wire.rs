@@ -255,6 +255,11 @@ pub fn clean(value: &mut Value) {
     }
 }
 
+/// Another node's past time by this node's wall clock, given what the two showed at one moment.
+pub fn local_time(time_ms: i64, theirs_ms: i64, ours_ms: i64) -> i64 {
+    ours_ms.saturating_sub(theirs_ms.saturating_sub(time_ms).max(0))
+}
+
 /// A number that differs when the value does.
 pub fn mark_of(value: &impl Serialize) -> u64 {
     use sha2::{Digest, Sha256};
